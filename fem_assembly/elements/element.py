@@ -1,0 +1,65 @@
+"""What describes an element: its nodes, the functions it spans, its rules and its faces."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .quadrature import Rule
+
+
+@dataclass(frozen=True, eq=False)
+class Element:
+    """An isoparametric element, with its nodes in meshio's order.
+
+    The shape functions are the combinations of `basis` that are one at one node and zero at the
+    others. `stiffness_rule` serves products of gradients, and `mass_rule` everything else.
+    """
+
+    name: str
+    corners: Sequence[tuple[int, ...]] = field(repr=False)
+    basis: Callable[..., list[Any]] = field(repr=False)
+    stiffness_rule: Rule = field(repr=False)
+    mass_rule: Rule = field(repr=False)
+    # The corners of each face, anticlockwise seen from outside a right-handed element.
+    face_corners: Sequence[tuple[int, ...]] = field(repr=False)
+    # The edges that have a node at their middle. Those nodes follow the corners.
+    split_edges: Sequence[tuple[int, int]] = field(default=(), repr=False)
+
+    @property
+    def n_nodes(self) -> int:
+        return len(self.corners) + len(self.split_edges)
+
+    @cached_property
+    def nodes(self) -> NDArray[np.float64]:
+        """The reference coordinates of the nodes."""
+        corners = np.array(self.corners, dtype=float)
+        middles = [corners[list(edge)].mean(axis=0) for edge in self.split_edges]
+        return np.vstack([corners, *middles])
+
+    @cached_property
+    def faces(self) -> list[tuple[int, ...]]:
+        """The local nodes of each face: its corners, then the middles of its edges."""
+        middle = {frozenset(e): len(self.corners) + i for i, e in enumerate(self.split_edges)}
+        faces = []
+        for corners in self.face_corners:
+            edges = map(frozenset, zip(corners, corners[1:] + corners[:1], strict=True))
+            faces.append(corners + tuple(middle[edge] for edge in edges if edge in middle))
+        return faces
+
+    def values(self, points: NDArray[Any]) -> NDArray[Any]:
+        """The shape functions at reference points, shaped (points, nodes)."""
+        return self._basis_at(points) @ np.linalg.inv(self._basis_at(self.nodes))
+
+    def gradients(self, points: NDArray[np.float64]) -> NDArray[np.float64]:
+        """The shape functions' reference gradients, shaped (points, nodes, dimensions)."""
+        step = 2.0**-100  # a complex step differentiates exactly, with no cancellation
+        directions = np.eye(points.shape[1])
+        slopes = [self.values(points + 1j * step * along).imag / step for along in directions]
+        return np.stack(slopes, axis=-1)
+
+    def _basis_at(self, points: NDArray[Any]) -> NDArray[Any]:
+        return np.array([self.basis(*point) for point in points])

@@ -1,0 +1,38 @@
+"""Hexahedra of 8 and 20 nodes."""
+
+from .element import Element
+from .quadrature import gauss, product
+
+_TWO_CUBED = product(gauss(2), gauss(2), gauss(2))
+_THREE_CUBED = product(gauss(3), gauss(3), gauss(3))
+
+HEXAHEDRON = Element(
+    name="hexahedron",
+    corners=[(x, y, z) for z in (-1, 1) for x, y in [(-1, -1), (1, -1), (1, 1), (-1, 1)]],
+    basis=lambda x, y, z: [1, x, y, z, x * y, y * z, z * x, x * y * z],
+    stiffness_rule=_TWO_CUBED,
+    mass_rule=_TWO_CUBED,
+    face_corners=[
+        *[(0, 3, 2, 1), (4, 5, 6, 7)],
+        *[(0, 1, 5, 4), (1, 2, 6, 5), (2, 3, 7, 6), (3, 0, 4, 7)],
+    ],
+)
+
+HEXAHEDRON20 = Element(
+    name="hexahedron20",
+    corners=HEXAHEDRON.corners,
+    basis=lambda x, y, z: [
+        *HEXAHEDRON.basis(x, y, z),
+        *[x * x * term for term in (1, y, z, y * z)],
+        *[y * y * term for term in (1, z, x, z * x)],
+        *[z * z * term for term in (1, x, y, x * y)],
+    ],
+    stiffness_rule=_THREE_CUBED,
+    mass_rule=_THREE_CUBED,
+    face_corners=HEXAHEDRON.face_corners,
+    split_edges=[
+        *[(0, 1), (1, 2), (2, 3), (3, 0)],
+        *[(4, 5), (5, 6), (6, 7), (7, 4)],
+        *[(0, 4), (1, 5), (2, 6), (3, 7)],
+    ],
+)

@@ -1,0 +1,29 @@
+"""Wedges (triangular prisms) of 6 and 15 nodes."""
+
+from .element import Element
+from .quadrature import TRIANGLE_DEGREE_2, TRIANGLE_DEGREE_4, gauss, product
+
+_SIX_POINTS = product(TRIANGLE_DEGREE_2, gauss(2))
+_EIGHTEEN_POINTS = product(TRIANGLE_DEGREE_4, gauss(3))
+
+WEDGE = Element(
+    name="wedge",
+    corners=[(x, y, z) for z in (-1, 1) for x, y in [(0, 0), (1, 0), (0, 1)]],
+    basis=lambda x, y, z: [1, x, y, z, x * z, y * z],
+    stiffness_rule=_SIX_POINTS,
+    mass_rule=_SIX_POINTS,
+    face_corners=[(0, 2, 1), (3, 4, 5), (0, 1, 4, 3), (1, 2, 5, 4), (2, 0, 3, 5)],
+)
+
+WEDGE15 = Element(
+    name="wedge15",
+    corners=WEDGE.corners,
+    basis=lambda x, y, z: [
+        *[term * height for term in (1, x, y) for height in (1, z, z * z)],
+        *[term * height for term in (x * x, x * y, y * y) for height in (1, z)],
+    ],
+    stiffness_rule=_EIGHTEEN_POINTS,
+    mass_rule=_EIGHTEEN_POINTS,
+    face_corners=WEDGE.face_corners,
+    split_edges=[(0, 1), (1, 2), (2, 0), (3, 4), (4, 5), (5, 3), (0, 3), (1, 4), (2, 5)],
+)

@@ -1,0 +1,90 @@
+"""Turning a caller's arrays into the ones that a mesh holds, or saying why they will not do."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..elements import ELEMENTS
+from ..errors import MeshError, numbered
+
+Indices = NDArray[np.int32]
+
+_MOST_INDICES = np.iinfo(np.int32).max
+_BELOW_3D = ("vertex", "line", "triangle", "quad", "polygon")
+
+
+def checked_points(points: ArrayLike) -> NDArray[np.float64]:
+    """Finite coordinates as a contiguous (n, 3) array of float64."""
+    array = _as_array(points, "points")
+    if array.dtype.kind not in "fiu":
+        raise MeshError(f"points must be real numbers, not {array.dtype}")
+    if array.ndim != 2 or array.shape[1] != 3:
+        raise MeshError(f"points must have shape (n_nodes, 3), not {array.shape}")
+    array = np.ascontiguousarray(array, dtype=np.float64)
+    if not np.isfinite(array).all():
+        nodes = np.flatnonzero(~np.isfinite(array).all(axis=1))
+        raise MeshError(f"the coordinates of {numbered('node', nodes)} are not finite")
+    return array
+
+
+def checked_cells(
+    cells: ArrayLike | Mapping[str, ArrayLike], n_nodes: int = _MOST_INDICES
+) -> dict[str, Indices]:
+    """The volume cells by type. A bare array's type follows from its number of columns."""
+    if not isinstance(cells, Mapping):
+        array = _as_array(cells, "cells")
+        cells = {_type_of(array.shape): array}
+    blocks: dict[str, Indices] = {}
+    first = 0
+    for name, values in cells.items():
+        block = _as_array(values, f"{name} cells")
+        if str(name).startswith(_BELOW_3D) or block.size == 0:
+            continue
+        if name not in ELEMENTS:
+            raise MeshError(f"{name} cells are not supported; these are: {', '.join(ELEMENTS)}")
+        width = ELEMENTS[name].n_nodes
+        if block.ndim != 2 or block.shape[1] != width:
+            raise MeshError(f"{name} cells must have shape (n, {width}), not {block.shape}")
+        blocks[name] = checked_indices(block, n_nodes, "cells", "node", "element", first)
+        first += len(block)
+    if not blocks:
+        raise MeshError("the mesh has no volume cells")
+    return blocks
+
+
+def checked_indices(
+    values: ArrayLike, count: int, owner: str, noun: str, row: str = "item", first_row: int = 0
+) -> Indices:
+    """Numbers from 0 to `count - 1` as contiguous int32. The other arguments word the error."""
+    array = _as_array(values, owner)
+    if array.size == 0:
+        return np.empty(array.shape, np.int32)
+    if array.dtype.kind not in "iu":
+        raise MeshError(f"{owner} must hold {noun} numbers as integers, not {array.dtype}")
+    # Seen as unsigned, a negative index is huge, so one pass checks both ends of the range.
+    unsigned = array.view(array.dtype.str.replace("i", "u"))
+    limit = min(count, np.iinfo(array.dtype).max + 1, _MOST_INDICES)
+    if int(unsigned.max()) >= limit:
+        outside = (array < 0) | (array >= limit)
+        rows = first_row + np.flatnonzero(outside.reshape(array.shape[:1] + (-1,)).any(axis=-1))
+        raise MeshError(
+            f"{owner}: there is no {noun} {array[outside][0]} ({numbered(row, rows)}); "
+            f"{noun}s are numbered from 0 to {count - 1}"
+        )
+    return np.ascontiguousarray(array, dtype=np.int32)
+
+
+def _type_of(shape: tuple[int, ...]) -> str:
+    for name, element in ELEMENTS.items():
+        if shape[1:] == (element.n_nodes,):
+            return name
+    widths = ", ".join(f"{element.n_nodes} ({name})" for name, element in ELEMENTS.items())
+    raise MeshError(f"cells must have a row an element, of width {widths}; the shape is {shape}")
+
+
+def _as_array(values: ArrayLike, owner: str) -> NDArray[np.generic]:
+    try:
+        return np.asarray(values)
+    except (TypeError, ValueError) as error:
+        raise MeshError(f"{owner} must be a rectangular array on the host: {error}") from error

@@ -1,0 +1,64 @@
+"""A mesh's named groups of elements, faces or nodes."""
+
+from collections import UserDict
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..errors import MeshError
+from .checks import Indices, checked_indices
+
+Key = str | int
+
+FACE_WIDTHS = (3, 4, 6, 8)
+
+
+class UnknownGroupError(MeshError, KeyError):
+    """No group has the key. It is a KeyError too, as a mapping's callers expect."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+class Groups(UserDict[Key, Indices]):
+    """Groups by name or tag. Each is checked when it is set, and is read-only from then on."""
+
+    def __init__(
+        self, kind: str, member: str, count: int, groups: Mapping[Key, ArrayLike] | None
+    ) -> None:
+        self._kind, self._member, self._count = kind, member, count
+        super().__init__()
+        for key, members in (groups or {}).items():
+            self[key] = members
+
+    def __setitem__(self, key: Key, members: ArrayLike) -> None:
+        owner = f"{self._kind} {key!r}"
+        array = self._arranged(checked_indices(members, self._count, owner, self._member), owner)
+        array.flags.writeable = False
+        self.data[key if isinstance(key, str) else int(key)] = array
+
+    def __missing__(self, key: Key) -> Indices:
+        known = ", ".join(map(repr, self.data)) or "none"
+        raise UnknownGroupError(f"the mesh has no {self._kind} {key!r}; it has: {known}")
+
+    def _arranged(self, members: Indices, owner: str) -> Indices:
+        """Each member once, ascending."""
+        ordered = np.sort(members, axis=None)
+        return ordered[np.diff(ordered, prepend=-1) != 0]
+
+
+class FaceGroups(Groups):
+    """Groups of faces, a row of node numbers each: the corners, then any edge middles.
+
+    Where a group mixes shapes, a triangle is a collapsed quadrilateral: (a, b, c, c), or
+    (a, b, c, c, ab, bc, c, ca).
+    """
+
+    def _arranged(self, members: Indices, owner: str) -> Indices:
+        if members.ndim != 2 or members.shape[1] not in FACE_WIDTHS:
+            raise MeshError(
+                f"{owner} must have a row a face, of 3, 4, 6 or 8 nodes; "
+                f"the shape is {members.shape}"
+            )
+        return members.copy()

@@ -1,0 +1,76 @@
+"""The mesh: nodes, volume cells and named groups."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .checks import checked_cells, checked_points
+from .groups import FaceGroups, Groups, Key
+
+if TYPE_CHECKING:
+    import meshio
+
+
+class Mesh:
+    """A volume mesh.
+
+    `cells` is an integer array, or a dict from meshio cell type to array, in meshio's node order.
+    Elements are numbered through the dict in its order. `regions` holds element numbers,
+    `boundaries` faces and `node_sets` node numbers, each by a group's name or integer tag.
+    Contiguous float64 points and int32 cells are held as they are, not copied.
+    """
+
+    def __init__(
+        self,
+        points: ArrayLike,
+        cells: ArrayLike | Mapping[str, ArrayLike],
+        *,
+        regions: Mapping[Key, ArrayLike] | None = None,
+        boundaries: Mapping[Key, ArrayLike] | None = None,
+        node_sets: Mapping[Key, ArrayLike] | None = None,
+    ) -> None:
+        self.points = checked_points(points)
+        self.cells = checked_cells(cells, self.n_nodes)
+        self.regions = Groups("region", "element", self.n_elements, regions)
+        self.boundaries = FaceGroups("boundary", "node", self.n_nodes, boundaries)
+        self.node_sets = Groups("node set", "node", self.n_nodes, node_sets)
+
+    @staticmethod
+    def from_meshio(source: "meshio.Mesh") -> "Mesh":
+        """The volume cells and groups of a meshio mesh."""
+        from .readers.convert import from_meshio
+
+        return from_meshio(source)
+
+    @property
+    def n_nodes(self) -> int:
+        return len(self.points)
+
+    @property
+    def n_elements(self) -> int:
+        return sum(len(block) for block in self.cells.values())
+
+    def unused_nodes(self) -> np.ndarray:
+        """The numbers of the nodes that no element contains."""
+        unused = np.ones(self.n_nodes, dtype=bool)
+        for block in self.cells.values():
+            unused[block] = False
+        return np.flatnonzero(unused)
+
+    def refine(self) -> "Mesh":
+        """Split each 4-node tetrahedron in eight. Element `e` becomes `8e` to `8e + 7`."""
+        from .subdivision import refined
+
+        return refined(self)
+
+    def to_quadratic(self) -> "Mesh":
+        """Turn 4-node tetrahedra into 10-node ones, with straight edges."""
+        from .subdivision import quadratic
+
+        return quadratic(self)
+
+    def __repr__(self) -> str:
+        cells = ", ".join(f"{len(block)} {name}" for name, block in self.cells.items())
+        return f"<Mesh: {self.n_nodes} nodes, {cells}>"

@@ -1,0 +1,93 @@
+"""New nodes at the middles of a tetrahedral mesh's edges, for finer or quadratic elements."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..elements.tetra import TETRA10
+from ..errors import MeshError
+from .checks import Indices
+from .mesh import Mesh
+
+_TRIANGLE_EDGES = [(0, 1), (1, 2), (2, 0)]
+_TRIANGLE_CHILDREN = [(0, 3, 5), (3, 1, 4), (5, 4, 2), (3, 4, 5)]
+
+# In the nodes of the 10-node tetrahedron: four children at the corners, and an octahedron that is
+# cut in four round one of its three diagonals. Every child keeps its parent's orientation.
+_CORNER_CHILDREN = [(0, 4, 6, 7), (4, 1, 5, 8), (6, 5, 2, 9), (7, 8, 9, 3)]
+_RING_ROUND_DIAGONAL = {(4, 9): (5, 6, 7, 8), (5, 7): (4, 8, 9, 6), (6, 8): (4, 5, 9, 7)}
+_CHILDREN = np.array(
+    [
+        _CORNER_CHILDREN + [(*diagonal, ring[i - 1], ring[i]) for i in range(4)]
+        for diagonal, ring in _RING_ROUND_DIAGONAL.items()
+    ]
+)
+
+
+def quadratic(mesh: Mesh) -> Mesh:
+    """The mesh with a node on every edge. The old nodes keep their numbers."""
+    if list(mesh.cells) == ["tetra10"]:
+        return mesh
+    cells = _tetrahedra(mesh, "to_quadratic")
+    edges, edge_of = np.unique(_edge_keys(cells, TETRA10.split_edges), return_inverse=True)
+    low, high = edges >> 32, edges & 0xFFFFFFFF
+
+    def with_face_middles(key: str | int, faces: Indices) -> NDArray[np.int64]:
+        keys = _edge_keys(faces, _TRIANGLE_EDGES)
+        found = np.searchsorted(edges, keys).clip(max=len(edges) - 1)
+        if faces.shape[1] != 3 or (edges[found] != keys).any():
+            raise MeshError(f"boundary {key!r} has faces that belong to no tetrahedron")
+        return np.hstack([faces, mesh.n_nodes + found])
+
+    def with_middles_between(nodes: Indices) -> NDArray[np.int64]:
+        between = np.flatnonzero(np.isin(low, nodes) & np.isin(high, nodes))
+        return np.concatenate([nodes, mesh.n_nodes + between])
+
+    return Mesh(
+        np.vstack([mesh.points, (mesh.points[low] + mesh.points[high]) / 2]),
+        np.hstack([cells, mesh.n_nodes + edge_of.reshape(-1, 6)], dtype=np.int32),
+        regions=mesh.regions,
+        boundaries={key: with_face_middles(key, faces) for key, faces in mesh.boundaries.items()},
+        node_sets={key: with_middles_between(nodes) for key, nodes in mesh.node_sets.items()},
+    )
+
+
+def refined(mesh: Mesh) -> Mesh:
+    """The mesh with each tetrahedron split in eight."""
+    _tetrahedra(mesh, "refine")
+    fine = quadratic(mesh)
+    nodes = fine.cells["tetra10"]
+    # Cutting along the shortest diagonal keeps the shapes from degrading with each refinement.
+    diagonals = [
+        fine.points[nodes[:, a]] - fine.points[nodes[:, b]] for a, b in _RING_ROUND_DIAGONAL
+    ]
+    shortest = np.argmin([np.einsum("ij,ij->i", d, d) for d in diagonals], axis=0)
+    children = np.empty((len(nodes), 8, 4), np.int32)
+    for choice, table in enumerate(_CHILDREN):
+        chosen = shortest == choice
+        children[chosen] = nodes[chosen][:, table]
+    return Mesh(
+        fine.points,
+        children.reshape(-1, 4),
+        regions={key: 8 * parents[:, None] + np.arange(8) for key, parents in mesh.regions.items()},
+        boundaries={
+            key: faces[:, _TRIANGLE_CHILDREN].reshape(-1, 3)
+            for key, faces in fine.boundaries.items()
+        },
+        node_sets=fine.node_sets,
+    )
+
+
+def _tetrahedra(mesh: Mesh, method: str) -> Indices:
+    if list(mesh.cells) != ["tetra"]:
+        raise MeshError(
+            f"{method}() needs 4-node tetrahedra alone; this mesh has {', '.join(mesh.cells)}"
+        )
+    return mesh.cells["tetra"]
+
+
+def _edge_keys(cells: Indices, edges: Sequence[tuple[int, int]]) -> NDArray[np.int64]:
+    """One integer for each edge of each cell, the same from whichever cell it is seen."""
+    first, second = (cells[:, ends] for ends in np.transpose(edges))
+    return np.minimum(first, second).astype(np.int64) << 32 | np.maximum(first, second)
