@@ -1,6 +1,7 @@
 """Turning a caller's arrays into the ones that a mesh holds, or saying why they will not do."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -67,7 +68,7 @@ def checked_indices(
     limit = min(count, np.iinfo(array.dtype).max + 1, _MOST_INDICES)
     if int(unsigned.max()) >= limit:
         outside = (array < 0) | (array >= limit)
-        rows = first_row + np.flatnonzero(outside.reshape(array.shape[:1] + (-1,)).any(axis=-1))
+        rows = first_row + np.flatnonzero(outside.reshape((*array.shape[:1], -1)).any(axis=-1))
         raise MeshError(
             f"{owner}: there is no {noun} {array[outside][0]} ({numbered(row, rows)}); "
             f"{noun}s are numbered from 0 to {count - 1}"
@@ -83,7 +84,7 @@ def _type_of(shape: tuple[int, ...]) -> str:
     raise MeshError(f"cells must have a row an element, of width {widths}; the shape is {shape}")
 
 
-def _as_array(values: ArrayLike, owner: str) -> NDArray[np.generic]:
+def _as_array(values: ArrayLike, owner: str) -> NDArray[Any]:
     try:
         return np.asarray(values)
     except (TypeError, ValueError) as error:
