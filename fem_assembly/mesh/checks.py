@@ -76,6 +76,18 @@ def checked_indices(
     return np.ascontiguousarray(array, dtype=np.int32)
 
 
+def checked_ids(ids: ArrayLike | None, count: int, owner: str) -> NDArray[np.int64] | None:
+    """A file's own numbers for `count` nodes or elements."""
+    if ids is None:
+        return None
+    array = _as_array(ids, owner)
+    if array.dtype.kind not in "iu" or array.shape != (count,):
+        raise MeshError(
+            f"{owner} must be {count} integers, not {array.dtype} of shape {array.shape}"
+        )
+    return array.astype(np.int64, copy=False)
+
+
 def _type_of(shape: tuple[int, ...]) -> str:
     for name, element in ELEMENTS.items():
         if shape[1:] == (element.n_nodes,):

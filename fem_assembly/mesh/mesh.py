@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .checks import checked_cells, checked_points
+from ..errors import numbered
+from .checks import checked_cells, checked_ids, checked_points
 from .groups import FaceGroups, Groups, Key
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ class Mesh:
     `cells` is an integer array, or a dict from meshio cell type to array, in meshio's node order.
     Elements are numbered through the dict in its order. `regions` holds element numbers,
     `boundaries` faces and `node_sets` node numbers, each by a group's name or integer tag.
+    `node_ids` and `element_ids` are the numbers that a file gave to each, or None.
     Contiguous float64 points and int32 cells are held as they are, not copied.
     """
 
@@ -30,12 +32,16 @@ class Mesh:
         regions: Mapping[Key, ArrayLike] | None = None,
         boundaries: Mapping[Key, ArrayLike] | None = None,
         node_sets: Mapping[Key, ArrayLike] | None = None,
+        node_ids: ArrayLike | None = None,
+        element_ids: ArrayLike | None = None,
     ) -> None:
         self.points = checked_points(points)
         self.cells = checked_cells(cells, self.n_nodes)
         self.regions = Groups("region", "element", self.n_elements, regions)
         self.boundaries = FaceGroups("boundary", "node", self.n_nodes, boundaries)
         self.node_sets = Groups("node set", "node", self.n_nodes, node_sets)
+        self.node_ids = checked_ids(node_ids, self.n_nodes, "node_ids")
+        self.element_ids = checked_ids(element_ids, self.n_elements, "element_ids")
 
     @staticmethod
     def from_meshio(source: "meshio.Mesh") -> "Mesh":
@@ -51,6 +57,13 @@ class Mesh:
     @property
     def n_elements(self) -> int:
         return sum(len(block) for block in self.cells.values())
+
+    def name_elements(self, numbers: ArrayLike) -> str:
+        """Word element numbers for a message: "elements 3, 7 (ids 104, 108 in the file)"."""
+        named = numbered("element", numbers)
+        if self.element_ids is None:
+            return named
+        return f"{named} ({numbered('id', self.element_ids[np.asarray(numbers)])} in the file)"
 
     def unused_nodes(self) -> np.ndarray:
         """The numbers of the nodes that no element contains."""
