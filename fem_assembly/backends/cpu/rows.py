@@ -1,0 +1,111 @@
+"""The CPU's summing kernels. A thread owns whole rows, and sums each in a buffer of its own."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from ...arrays import Array
+from ...compilation import kernel_factory, portable
+from ...forms.program import Program
+from ...integration.compiled import Prepared, functions_of, record_width
+from ...integration.geometry import minus, vector_at
+from ...integration.stars import centre_gradient, edge_adder
+from ..interface import NOT_FINITE, BlockSource, Target
+
+
+class RowTables(NamedTuple):
+    offsets: Array
+    corners: Array
+    slots: Array
+    indptr: Array
+    indices: Array
+
+
+@portable
+def _write_row(row: Array, count: int, first: int, target: Target) -> None:
+    """Move `count` values from the buffer to the matrix, and leave zeros behind."""
+    values, finite = target.values[first:], True
+    for i in range(count):
+        value = values[i] + row[i] if target.accumulate else row[i]
+        finite &= abs(value) <= target.largest
+        values[i], row[i] = value, 0.0
+    if not finite:
+        target.status[NOT_FINITE] = 1
+
+
+@kernel_factory
+def row_kernel(source: BlockSource, n_nodes: int) -> Callable[..., None]:
+    """Any element, any source of blocks."""
+    block_of, entry, size = source
+
+    def sum_rows(
+        start: int, stop: int, tables: RowTables, data: Any, target: Target, row: Array
+    ) -> None:
+        offsets, corners, slots, indptr, _ = tables
+        for node in range(max(start, 0), stop):
+            for j in range(offsets[node], offsets[node + 1]):
+                corner = corners[j]
+                for b in range(n_nodes):
+                    block, at = block_of(data, corner, b), slots[j * n_nodes + b] * size
+                    for m in range(size):
+                        row[at + m] += entry(data, block, m)
+            _write_row(row, (indptr[node + 1] - indptr[node]) * size, indptr[node] * size, target)
+
+    return sum_rows
+
+
+@kernel_factory
+def star_kernel(program: Program) -> Callable[..., None]:
+    """4-node tetrahedra and gradients alone. See `integration.stars`."""
+    add_edge, finish = edge_adder(program), functions_of(program).finish
+    width, n_sums, size = record_width(program, for_stars=True), program.n_sums, program.size
+    zeros = (0.0,) * n_sums
+
+    @portable
+    def add_to(sums: Array, slot: int, share: tuple[float, ...]) -> None:
+        for m in range(n_sums):
+            sums[slot * n_sums + m] += share[m]
+
+    def sum_stars(
+        start: int,
+        stop: int,
+        tables: RowTables,
+        points: Array,
+        prepared: Prepared,
+        target: Target,
+        spokes: Array,
+        sums: Array,
+        row: Array,
+    ) -> None:
+        offsets, corners, slots, indptr, indices = tables
+        for node in range(max(start, 0), stop):
+            first, length = indptr[node], indptr[node + 1] - indptr[node]
+            origin, diagonal = vector_at(points, 3 * node), 0
+            for slot in range(length):
+                column = indices[first + slot]
+                spoke = minus(vector_at(points, 3 * column), origin)
+                spokes[3 * slot], spokes[3 * slot + 1], spokes[3 * slot + 2] = spoke
+                diagonal += column < node
+
+            for j in range(offsets[node], offsets[node + 1]):
+                element, a = corners[j] >> 2, corners[j] & 3
+                p, q, r = slots[4 * j + (a ^ 1)], slots[4 * j + (a ^ 2)], slots[4 * j + (a ^ 3)]
+                u, v, w = vector_at(spokes, 3 * p), vector_at(spokes, 3 * q), vector_at(spokes, 3 * r)
+                centre = centre_gradient(prepared.records[element * width], u, v, w)
+                add_to(sums, p, add_edge(zeros, prepared, element, centre, v, w))
+                add_to(sums, q, add_edge(zeros, prepared, element, centre, w, u))
+                add_to(sums, r, add_edge(zeros, prepared, element, centre, u, v))
+
+            for slot in range(length):
+                block = finish(sums[slot * n_sums :], prepared.uniform)
+                for m in range(size):
+                    row[slot * size + m] = block[m]
+                for m in range(n_sums):
+                    sums[slot * n_sums + m] = 0.0
+            for m in range(size):
+                total = 0.0
+                for slot in range(length):
+                    total -= row[slot * size + m]
+                row[diagonal * size + m] = total
+            _write_row(row, length * size, first * size, target)
+
+    return sum_stars

@@ -1,0 +1,26 @@
+"""Conduction of heat, and other scalar diffusion."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from .coefficients import Coefficient
+from .form import BuiltInForm, Sample
+from .tensors import SEMIDEFINITE
+
+
+@dataclass(eq=False)
+class Diffusion(BuiltInForm):
+    """The matrix of `-div(conductivity grad u)`, for a number or a 3x3 tensor."""
+
+    conductivity: Coefficient
+
+    shapes: ClassVar = {"conductivity": ((), (3, 3))}
+    limits: ClassVar = {"conductivity": (SEMIDEFINITE,)}
+
+    @staticmethod
+    def block(test: Sample, trial: Sample, x: Any, conductivity: Any) -> Any:
+        if np.ndim(conductivity) == 0:
+            return conductivity * (test.grad @ trial.grad)
+        return test.grad @ conductivity @ trial.grad

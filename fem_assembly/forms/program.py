@@ -1,0 +1,151 @@
+"""Writing a traced form out as Python, each step in the outermost loop that can hold it.
+
+`Elasticity` with one `nu` and an `E` for each element becomes:
+
+    uniform_values  Lame's constants for E = 1                      once, on the host
+    at_point        check E, and return it to scale the weight      at each quadrature point
+    accumulate      add the nine products test[i] * trial[j]        for each pair of nodes there
+    finish          turn the nine sums into a block                 once for the pair
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from ..errors import FemAssemblyError
+from .symbols import TEXT, Level, Symbol, Value, key_of, level_of, literal
+from .tracing import Check, Trace, all_finite
+
+
+@dataclass(frozen=True)
+class Program:
+    """The text of the four functions, and what kernels need to know of them."""
+
+    text: str
+    components: int
+    size: int  # entries in the result
+    n_sums: int  # sums that `accumulate` carries
+    n_stored: int  # values that `at_point` stores for it
+    uses_gradients: bool
+    of_gradients_alone: bool  # no shape function's value, no position, no nodal field's value
+    # What each fault code of `at_point` means, from 1.
+    faults: tuple[tuple[str, type[FemAssemblyError]], ...] = field(repr=False, compare=False)
+
+
+def write_program(traced: Trace) -> Program:
+    scale, outputs = _common_factor(traced.outputs)
+    sums = _frontier(outputs, _is_linear_step)
+    if len(sums) > len(outputs):
+        sums = _frontier(outputs, lambda symbol: False)
+    sums = [symbol for symbol in sums if symbol.level > Level.UNIFORM]
+    stored = _at_level(Level.POINT, _frontier(sums, lambda symbol: symbol.level == Level.PAIR))
+    finite = Check(all_finite([scale, *stored]), "the form's value is not finite")
+    checks = [check for check in (*traced.checks, finite) if isinstance(check.condition, Symbol)]
+    everything = [*outputs, scale, *(check.condition for check in checks)]
+    varying = _frontier(everything, lambda symbol: symbol.level > Level.UNIFORM)
+    uniform = _at_level(Level.UNIFORM, varying)
+    known = _read_from("uniform[{}]", uniform)
+
+    on_host = _Function("uniform_values(numbers)", {})
+    on_host.returns([*(f"float({on_host.name(symbol)})" for symbol in uniform), "0.0"])
+
+    at_point = _Function("at_point(uniform, arrays, element, site, records, at)", known)
+    for code, check in enumerate(checks, start=1):
+        at_point.lines.append(f"if not {at_point.name(check.condition)}: return {code}, 0.0")
+    for i, symbol in enumerate(stored):
+        at_point.lines.append(f"records[at + {i}] = {at_point.name(symbol)}")
+    at_point.returns(["0", f"1.0 * {at_point.name(scale)}"])
+
+    signature = "accumulate(sums, uniform, records, at, test, trial)"
+    accumulate = _Function(signature, known | _read_from("records[at + {}]", stored))
+    accumulate.returns([f"sums[{i}] + {accumulate.name(v)}" for i, v in enumerate(sums or [0.0])])
+
+    finish = _Function("finish(sums, uniform)", known | _read_from("sums[{}]", sums))
+    finish.returns([finish.name(output) for output in outputs])
+
+    inputs = {symbol.text for symbol in _frontier(traced.outputs, lambda s: bool(s.operands))}
+    gradients = {f"{function}[{i}]" for function in ("test", "trial") for i in (1, 2, 3)}
+    values = ("test[0]", "trial[0]", "field_value")
+    return Program(
+        text="\n".join(map(str, (on_host, at_point, accumulate, finish))),
+        components=traced.components,
+        size=len(outputs),
+        n_sums=max(len(sums), 1),
+        n_stored=len(stored),
+        uses_gradients=bool(inputs & gradients),
+        of_gradients_alone=not any(text.startswith(values) for text in inputs),
+        faults=tuple((check.complaint, check.error) for check in checks),
+    )
+
+
+class _Function:
+    """A function under construction, which computes each symbol once."""
+
+    def __init__(self, signature: str, known: dict[str, str]) -> None:
+        self.lines = [f"def {signature}:"]
+        self._names = dict(known)
+
+    def name(self, value: Value) -> str:
+        """The text that reads `value`, after adding the lines that compute it."""
+        if not isinstance(value, Symbol):
+            return literal(value)
+        if value.key not in self._names:
+            expression = value.text.format(*map(self.name, value.operands))
+            self._names[value.key] = f"v{len(self.lines)}"
+            self.lines.append(f"{self._names[value.key]} = {expression}")
+        return self._names[value.key]
+
+    def returns(self, items: list[str]) -> None:
+        self.lines.append(f"return ({', '.join(items)},)")
+
+    def __str__(self) -> str:
+        return "\n    ".join(self.lines)
+
+
+def _common_factor(outputs: list[Value]) -> tuple[Value, list[Value]]:
+    """Take out a factor that all entries share at a point. It can join the quadrature weight."""
+    products = [output for output in outputs if isinstance(output, Symbol)]
+    if products and all(product.text == TEXT["multiply"] for product in products):
+        for factor in _at_level(Level.POINT, products[0].operands):
+            if all(factor.key in map(key_of, product.operands) for product in products):
+                return factor, [_other_factor(output, factor) for output in outputs]
+    return 1.0, outputs
+
+
+def _other_factor(product: Value, factor: Symbol) -> Value:
+    if not isinstance(product, Symbol):
+        return product
+    first, second = product.operands
+    return second if key_of(first) == factor.key else first
+
+
+def _is_linear_step(symbol: Symbol) -> bool:
+    """Whether the step can as well be taken after summing over points and elements."""
+    if symbol.level < Level.PAIR:
+        return False
+    if symbol.text == TEXT["multiply"]:
+        return Level.UNIFORM in map(level_of, symbol.operands)
+    return symbol.text in (TEXT["add"], TEXT["subtract"], TEXT["negative"])
+
+
+def _frontier(roots: Iterable[Value], passes: Callable[[Symbol], bool]) -> list[Symbol]:
+    """The distinct symbols at which a descent from `roots` stops."""
+    seen: set[str] = set()
+    stops = []
+    pending = list(roots)[::-1]
+    while pending:
+        value = pending.pop()
+        if isinstance(value, Symbol) and value.key not in seen:
+            seen.add(value.key)
+            if passes(value):
+                pending += value.operands[::-1]
+            else:
+                stops.append(value)
+    return stops
+
+
+def _at_level(level: Level, values: Iterable[Value]) -> list[Symbol]:
+    return [value for value in values if isinstance(value, Symbol) and value.level == level]
+
+
+def _read_from(template: str, symbols: Sequence[Symbol]) -> dict[str, str]:
+    return {symbol.key: template.format(i) for i, symbol in enumerate(symbols)}

@@ -1,0 +1,1 @@
+"""The element mathematics, written once for both devices."""

@@ -1,0 +1,117 @@
+"""Vectors as tuples, and the map from the reference element to the mesh.
+
+A *shape table* holds four numbers for each quadrature point and node: the shape function's value
+and its reference gradient.
+"""
+
+import sys
+from typing import NamedTuple
+
+from ..arrays import Array
+from ..compilation import portable
+
+Vector = tuple[float, float, float]
+Rows = tuple[Vector, Vector, Vector]
+
+_EPSILON = sys.float_info.epsilon
+
+
+class Place(NamedTuple):
+    """One quadrature point of one element."""
+
+    cells: Array
+    first_corner: int
+    n_nodes: int
+    shape_table: Array
+    first_shape: int
+
+
+@portable
+def vector_at(array: Array, at: int) -> Vector:
+    return array[at], array[at + 1], array[at + 2]
+
+
+@portable
+def minus(a: Vector, b: Vector) -> Vector:
+    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
+
+
+@portable
+def scaled(factor: float, a: Vector) -> Vector:
+    return factor * a[0], factor * a[1], factor * a[2]
+
+
+@portable
+def plus_scaled(total: Vector, factor: float, a: Vector) -> Vector:
+    return total[0] + factor * a[0], total[1] + factor * a[1], total[2] + factor * a[2]
+
+
+@portable
+def dot(a: Vector, b: Vector) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@portable
+def cross(a: Vector, b: Vector) -> Vector:
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+
+
+@portable
+def combined(factors: Vector, rows: Rows) -> Vector:
+    partial = plus_scaled(scaled(factors[0], rows[0]), factors[1], rows[1])
+    return plus_scaled(partial, factors[2], rows[2])
+
+
+@portable
+def tangents_at(points: Array, place: Place) -> Rows:
+    """The rows of the Jacobian: the position's derivative along each reference axis."""
+    # Differences from one node lose no digits to a distant origin.
+    origin = vector_at(points, 3 * place.cells[place.first_corner])
+    first = second = third = (0.0, 0.0, 0.0)
+    for a in range(1, place.n_nodes):
+        offset = minus(vector_at(points, 3 * place.cells[place.first_corner + a]), origin)
+        slopes = vector_at(place.shape_table, 4 * (place.first_shape + a) + 1)
+        first = plus_scaled(first, slopes[0], offset)
+        second = plus_scaled(second, slopes[1], offset)
+        third = plus_scaled(third, slopes[2], offset)
+    return first, second, third
+
+
+@portable
+def cofactors_of(rows: Rows) -> Rows:
+    return cross(rows[1], rows[2]), cross(rows[2], rows[0]), cross(rows[0], rows[1])
+
+
+@portable
+def rounding_of_determinant(tangents: Rows, cofactors: Rows, position: Vector) -> float:
+    """What rounding alone, in the arithmetic and in the coordinates, could make of a zero."""
+    length = _size(tangents[0]) + _size(tangents[1]) + _size(tangents[2])
+    area = _size(cofactors[0]) + _size(cofactors[1]) + _size(cofactors[2])
+    return _EPSILON * (length * length * length + 4 * _size(position) * area)
+
+
+@portable
+def _size(a: Vector) -> float:
+    return abs(a[0]) + abs(a[1]) + abs(a[2])
+
+
+@portable
+def field_value(field: Array, width: int, component: int, site: tuple[Place, Rows]) -> float:
+    """One component of a nodal field that has `width` of them."""
+    place, total = site[0], 0.0
+    for a in range(place.n_nodes):
+        at_node = field[width * place.cells[place.first_corner + a] + component]
+        total += place.shape_table[4 * (place.first_shape + a)] * at_node
+    return total
+
+
+@portable
+def field_gradient(field: Array, width: int, component: int, site: tuple[Place, Rows]) -> Vector:
+    """That component's gradient. `site` pairs the place with the inverse Jacobian there."""
+    place, total = site[0], (0.0, 0.0, 0.0)
+    at_first = field[width * place.cells[place.first_corner] + component]
+    for a in range(1, place.n_nodes):
+        rise = field[width * place.cells[place.first_corner + a] + component] - at_first
+        slopes = vector_at(place.shape_table, 4 * (place.first_shape + a) + 1)
+        total = plus_scaled(total, rise, slopes)
+    return combined(total, site[1])

@@ -1,0 +1,46 @@
+"""A short cut for forms of gradients alone on 4-node tetrahedra.
+
+A node's *star* is the node with its neighbours, which are the columns of its row. A linear shape
+function's gradient is the normal of the opposite face over the determinant, so the star's
+coordinates and one weight for each element give the whole row. The shape functions add up to one,
+so the diagonal block is minus the sum of the others.
+"""
+
+from collections.abc import Callable
+
+from ..compilation import kernel_factory, portable
+from ..forms.program import Program
+from .compiled import Prepared, functions_of, record_width
+from .geometry import Vector, cross, minus, scaled
+
+
+@portable
+def centre_gradient(weight: float, first: Vector, second: Vector, third: Vector) -> Vector:
+    """The centre's gradient times the determinant and `weight`.
+
+    The vectors run from the centre to the element's other nodes.
+    """
+    return scaled(weight, cross(minus(third, first), minus(second, first)))
+
+
+@kernel_factory
+def edge_adder(program: Program) -> Callable[..., tuple[float, ...]]:
+    """A function that adds one element's share to the sums of the block for one edge."""
+    accumulate = functions_of(program).accumulate
+    width = record_width(program, for_stars=True)
+
+    @portable
+    def add_edge(
+        sums: tuple[float, ...],
+        prepared: Prepared,
+        element: int,
+        centre: Vector,
+        second: Vector,
+        third: Vector,
+    ) -> tuple[float, ...]:
+        far_end = cross(second, third)
+        test = (0.0, centre[0], centre[1], centre[2])
+        trial = (0.0, far_end[0], far_end[1], far_end[2])
+        return accumulate(sums, prepared.uniform, prepared.records, element * width + 1, test, trial)
+
+    return add_edge

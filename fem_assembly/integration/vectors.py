@@ -1,0 +1,28 @@
+"""Summing element vectors: each node gathers its own entries."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ..arrays import Array
+from ..backends.interface import BAD_ELEMENT, NOT_FINITE, BlockSource, Target
+from ..compilation import kernel_factory, portable
+
+
+@kernel_factory
+def node_sum(source: BlockSource) -> Callable[..., None]:
+    block_of, entry, size = source
+
+    @portable
+    def sum_at_node(node: int, offsets: Array, corners: Array, data: Any, target: Target) -> None:
+        if target.status[BAD_ELEMENT]:
+            return
+        values = target.values
+        for j in range(offsets[node], offsets[node + 1]):
+            block = block_of(data, corners[j], 0)
+            for m in range(size):
+                values[node * size + m] += entry(data, block, m)
+        for m in range(size):
+            if not abs(values[node * size + m]) <= target.largest:
+                target.status[NOT_FINITE] = 1
+
+    return sum_at_node

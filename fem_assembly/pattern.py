@@ -1,0 +1,96 @@
+"""The block sparsity pattern that all of a mesh's matrices share."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+from .arrays import Array, index_type
+from .backends import Backend
+from .backends.search import position_in
+from .compilation import kernel_factory, portable
+
+
+class Pattern:
+    """Block row `i` has the columns `indices[indptr[i]:indptr[i + 1]]`, which ascend."""
+
+    def __init__(self, backend: Backend, indptr: Array, indices: Array) -> None:
+        self.backend = backend
+        self.indptr, self.indices = backend.frozen(indptr), backend.frozen(indices)
+        self.n_nodes, self.n_blocks = len(indptr) - 1, len(indices)
+        self._scalar_patterns: dict[int, tuple[Array, Array]] = {}
+        self._host_patterns: dict[int, tuple[Array, Array]] = {}
+
+    @cached_property
+    def longest_row(self) -> int:
+        return int(self.backend.xp.diff(self.indptr).max())
+
+    @cached_property
+    def diagonal_blocks(self) -> Array:
+        """The place in `indices` of each node's own block."""
+        blocks = self.backend.xp.empty(self.n_nodes, self.indptr.dtype)
+        self.backend.for_each(_find_diagonal, self.n_nodes, self.indptr, self.indices, blocks)
+        return blocks
+
+    def scalar_pattern(self, components: int) -> tuple[Array, Array]:
+        """The CSR `indptr` and `indices` of the matrix with its blocks written out."""
+        if components not in self._scalar_patterns:
+            xp = self.backend.xp
+            dtype = index_type(self.n_blocks * components**2)
+            indptr = xp.zeros(self.n_nodes * components + 1, dtype)
+            xp.cumsum(xp.repeat(xp.diff(self.indptr) * components, components), out=indptr[1:])
+            indices = self._spread(_column_of, self.indices, components, dtype)
+            self._scalar_patterns[components] = indptr, indices
+        return self._scalar_patterns[components]
+
+    def on_host(self, components: int) -> tuple[Array, Array]:
+        """`scalar_pattern` as read-only NumPy arrays."""
+        if components not in self._host_patterns:
+            indptr, indices = (self.backend.to_host(a).view() for a in self.scalar_pattern(components))
+            indptr.flags.writeable = indices.flags.writeable = False
+            self._host_patterns[components] = indptr, indices
+        return self._host_patterns[components]
+
+    def by_scalar_rows(self, blocks: Array) -> Array:
+        """The entries of an (n_blocks, k, k) array in CSR order."""
+        return self._spread(_value_of, blocks, blocks.shape[1], blocks.dtype)
+
+    def _spread(self, read: Callable[..., Any], source: Array, components: int, dtype: Any) -> Array:
+        entries = self.backend.xp.empty(self.n_blocks * components**2, dtype)
+        body = _block_spreader(read, components)
+        self.backend.for_each_block(body, self, self.indptr, source, entries)
+        return entries
+
+    def same_as(self, other: "Pattern") -> bool:
+        return self is other or (
+            self.backend is other.backend
+            and bool(self.backend.xp.array_equal(self.indptr, other.indptr))
+            and bool(self.backend.xp.array_equal(self.indices, other.indices))
+        )
+
+
+@portable
+def _find_diagonal(node: int, indptr: Array, indices: Array, blocks: Array) -> None:
+    blocks[node] = position_in(indices, indptr[node], indptr[node + 1], node)
+
+
+@portable
+def _column_of(indices: Array, block: int, r: int, c: int, components: int) -> int:
+    return indices[block] * components + c
+
+
+@portable
+def _value_of(blocks: Array, block: int, r: int, c: int, components: int) -> float:
+    return blocks[(block * components + r) * components + c]
+
+
+@kernel_factory
+def _block_spreader(read: Callable[..., Any], components: int) -> Callable[..., None]:
+    @portable
+    def spread_block(node: int, block: int, indptr: Array, source: Array, entries: Array) -> None:
+        first, length = int(indptr[node]), int(indptr[node + 1] - indptr[node])
+        for r in range(components):
+            target = (first * components + r * length + block - first) * components
+            for c in range(components):
+                entries[target + c] = read(source, block, r, c, components)
+
+    return spread_block
