@@ -45,10 +45,11 @@ class Mesh:
 
     @staticmethod
     def from_meshio(source: "meshio.Mesh") -> "Mesh":
-        """The volume cells and groups of a meshio mesh."""
+        """The volume cells and groups of a meshio mesh. A repeated element counts once."""
+        from .readers.build import build_mesh
         from .readers.convert import from_meshio
 
-        return from_meshio(source)
+        return build_mesh(from_meshio(source))
 
     @property
     def n_nodes(self) -> int:

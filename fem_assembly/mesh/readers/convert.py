@@ -1,24 +1,38 @@
-"""From meshio's mesh to ours."""
+"""From meshio's mesh to a listing."""
 
 import meshio
 import numpy as np
 
-from ..groups import Key
-from ..mesh import Mesh
+from .labels import CellArray, add_labels
+from .listing import Listing
+from .shapes import dimension
 
 
-def from_meshio(source: meshio.Mesh) -> Mesh:
-    """The volume cells and the named cell sets of a meshio mesh."""
-    cells = source.cells_dict
-    volumes = [name for name in cells if any(b.dim == 3 and b.type == name for b in source.cells)]
-    starts = dict(zip(volumes, np.cumsum([0] + [len(cells[v]) for v in volumes]), strict=False))
-    regions: dict[Key, np.ndarray] = {}
-    boundaries: dict[Key, np.ndarray] = {}
-    for key, members in source.cell_sets_dict.items():
-        if key.startswith("gmsh:"):
-            continue
-        if inside := [starts[n] + members[n].astype(int) for n in members if n in starts]:
-            regions[key] = np.concatenate(inside)
-        for name in members.keys() & {"triangle", "triangle6", "quad", "quad8"}:
-            boundaries[key] = cells[name][members[name]]
-    return Mesh(source.points, cells, regions=regions, boundaries=boundaries)
+def from_meshio(source: meshio.Mesh) -> Listing:
+    """The cells, sets and labels of a meshio mesh."""
+    listing = Listing(source.points)
+    for key, nodes in source.point_sets.items():
+        listing.node_sets[key].append(np.asarray(nodes, int))
+    physical_names = {
+        tuple(np.ravel(tag_and_dim).tolist()): name
+        for name, tag_and_dim in source.field_data.items()
+    }
+    arrays = []
+    for index, block in enumerate(source.cells):
+        shape = block.type.rstrip("0123456789").removeprefix("VTK_LAGRANGE_").lower()
+        shape = {"tetrahedron": "tetra", "quadrilateral": "quad", "curve": "line"}.get(shape, shape)
+        nodes = np.zeros((len(block), 0), int) if shape == "polyhedron" else block.data
+        cells = listing.add_cells(shape, nodes)
+        for key, members in source.cell_sets.items():
+            rows = members[index] if index < len(members) else None
+            if rows is not None and not str(key).startswith("gmsh:"):
+                listing.groups[key].append(cells[np.asarray(rows, int)])
+        for name, values in source.cell_data.items():
+            if name == "gmsh:physical":
+                tags = np.unique(values[index]).tolist()
+                names = {tag: physical_names.get((tag, dimension(shape)), tag) for tag in tags}
+                listing.label(cells, values[index], names | {0: None})
+            else:
+                arrays.append(CellArray(name, cells, np.asarray(values[index])))
+    add_labels(listing, arrays)
+    return listing

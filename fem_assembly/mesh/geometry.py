@@ -1,0 +1,79 @@
+"""The size, handedness and shape of each element."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..elements import ELEMENTS
+from .checks import Indices
+from .mesh import Mesh
+
+Reals = NDArray[np.float64]
+
+_NODES_AT_ONCE = 1 << 14  # few enough for the temporaries to stay in the cache
+
+# For each shape, the images of the reference axes that make all its edges equally long.
+_REGULAR_AXES = {
+    "tetra": [(1, 0, 0), (1 / 2, 3**0.5 / 2, 0), (1 / 2, 3**0.5 / 6, 6**0.5 / 3)],
+    "hexahedron": [(1, 0, 0), (0, 1, 0), (0, 0, 1)],
+    "wedge": [(1, 0, 0), (1 / 2, 3**0.5 / 2, 0), (0, 0, 1 / 2)],
+    "pyramid": [(1, 0, 0), (0, 1, 0), (0, 0, 0.5**0.5)],
+}
+
+
+def volumes(mesh: Mesh) -> Reals:
+    """The volume of each element."""
+    parts = []
+    for name, cells in mesh.cells.items():
+        rule = ELEMENTS[name].mass_rule
+        for jacobians in _jacobians(mesh.points, cells, ELEMENTS[name].gradients(rule.points)):
+            parts.append(np.abs(_determinants(jacobians) @ rule.weights))
+    return np.concatenate(parts)
+
+
+def handedness(mesh: Mesh) -> NDArray[np.int8]:
+    """1 for each right-handed element, -1 for each left-handed one and 0 for each flat one."""
+    parts = []
+    for name, cells in mesh.cells.items():
+        centre = ELEMENTS[name].nodes.mean(axis=0, keepdims=True)
+        for jacobians in _jacobians(mesh.points, cells, ELEMENTS[name].gradients(centre)):
+            parts.append(np.sign(_determinants(jacobians)[:, 0]).astype(np.int8))
+    return np.concatenate(parts)
+
+
+def qualities(mesh: Mesh) -> Reals:
+    """Each element's mean ratio at its worst quadrature point: 1 if regular, 0 if flat or tangled.
+
+    The mean ratio is `3 |det A|^(2/3) / |A|^2`, where `A` maps the regular element to this one.
+    """
+    parts = []
+    for name, cells in mesh.cells.items():
+        element = ELEMENTS[name]
+        regular = element.nodes @ np.array(_REGULAR_AXES[name.rstrip("0123456789")])
+        gradients = element.gradients(element.stiffness_rule.points)
+        for maps in _jacobians(
+            mesh.points, cells, gradients @ np.linalg.inv(regular.T @ gradients)
+        ):
+            determinants = _determinants(maps)
+            norms = np.maximum((maps**2).sum(axis=(0, 1)), np.finfo(float).tiny)
+            ratios = 3 * np.cbrt(determinants) ** 2 / norms
+            one_sign = determinants.min(axis=1) * np.sign(determinants.max(axis=1)) > 0
+            parts.append(ratios.min(axis=1) * one_sign)
+    return np.concatenate(parts)
+
+
+def _jacobians(points: Reals, cells: Indices, gradients: Reals) -> Iterator[Reals]:
+    """The Jacobians of one run of elements after another, shaped (3, 3, elements, places)."""
+    n_places, n_nodes, _ = gradients.shape
+    slopes = gradients[:, 1:].transpose(2, 0, 1).reshape(3 * n_places, -1)
+    step = _NODES_AT_ONCE // n_nodes
+    for first in range(0, len(cells), step):
+        nodes = points.take(cells[first : first + step].T, axis=0)
+        offsets = (nodes[1:] - nodes[0]).reshape(n_nodes - 1, -1)  # keeps digits far from zero
+        yield (slopes @ offsets).reshape(3, n_places, -1, 3).transpose(3, 0, 2, 1)
+
+
+def _determinants(matrices: Reals) -> Reals:
+    (a, b, c), (d, e, f), (g, h, i) = matrices
+    return a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g)

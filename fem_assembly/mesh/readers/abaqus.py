@@ -1,0 +1,219 @@
+"""Abaqus and CalculiX decks: parts placed as instances, and their sets and surfaces."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from ...errors import MeshError
+from ..geometry import Reals
+from ..overlaps import Integers, fingerprints
+from .abaqus_cards import (
+    Card,
+    parse_elements,
+    parse_nodes,
+    parse_placement,
+    parse_system,
+    read_cards,
+)
+from .faces import add_free_sides, add_side
+from .frames import Frame
+from .listing import Listing
+from .numbering import Numbering
+from .text import parse_numbers
+
+_GENERATORS = ("NGEN", "NFILL", "NCOPY", "NMAP", "ELGEN", "ELCOPY", "IMPORT")
+_NOUNS = {"NSET": "node", "ELSET": "element"}
+_SHELL_SIDES = {"SPOS": "S1", "SNEG": "S2"}
+_NONE: Integers = np.empty(0, np.int64)
+
+
+class _Scope:
+    """An instance, or the deck outside all instances: each has ids and set names of its own.
+
+    Nodes and cells are held by their positions in the listing. A set's kind is NSET or ELSET.
+    """
+
+    def __init__(self, name: str, cards: list[Card], placement: Frame) -> None:
+        self.name, self.cards, self.placement = name, cards, placement
+        self.instances: dict[str, _Scope] = {}
+        self.numbering: dict[str, Numbering] = {}
+        self.first: dict[str, int] = {}
+        self.sets: dict[tuple[str, str], list[Integers]] = defaultdict(list)
+        self.spellings: dict[tuple[str, str], str] = {}
+
+    def read_nodes(self, first: int) -> tuple[Integers, Reals]:
+        self.first["NSET"] = first
+        frame = Frame()
+        blocks: list[tuple[Integers, Reals]] = [(_NONE, np.empty((0, 3)))]
+        for card in self.cards:
+            if card.keyword == "SYSTEM":
+                frame = parse_system(card)
+            elif card.keyword == "NODE":
+                ids, points = parse_nodes(card)
+                blocks.append((ids, self.placement.to_global(frame.to_global(points))))
+                self._add_to_set("NSET", card, first + np.arange(len(ids)))
+                first += len(ids)
+        ids, points = map(np.concatenate, zip(*blocks, strict=True))
+        self.numbering["NSET"] = Numbering("node", ids, points)
+        return ids, points
+
+    def read_elements(self, listing: Listing) -> None:
+        self.first["ELSET"] = listing.n_cells
+        blocks = [(_NONE, _NONE)]
+        for card in self.cards:
+            if card.keyword == "ELEMENT":
+                shape, table = parse_elements(card)
+                nodes = self.first["NSET"] + self.numbering["NSET"].rows(table[:, 1:])
+                self._add_to_set("ELSET", card, listing.add_cells(shape, nodes, table[:, 0]))
+                blocks.append((table[:, 0], fingerprints(nodes)))
+        ids, definitions = map(np.concatenate, zip(*blocks, strict=True))
+        self.numbering["ELSET"] = Numbering("element", ids, definitions)
+
+    def read_sets(self, listing: Listing) -> None:
+        for card in self.cards:
+            if (kind := card.keyword) not in _NOUNS:
+                continue
+            name = card.option(kind)
+            scope = self._instance(card.options["INSTANCE"]) if "INSTANCE" in card.options else self
+            if "GENERATE" in card.options:
+                members = [scope._generated(kind, fields) for fields in card.lines()]
+            elif kind == "NSET" and "ELSET" in card.options:
+                cells = scope.members("ELSET", [card.option("ELSET")])
+                members = [block.nodes[rows].ravel() for block, rows in listing.locate(cells)]
+            else:
+                members = [scope.members(kind, [f for line in card.lines() for f in line if f])]
+            positions = np.concatenate([_NONE, *members])
+            if (positions < 0).any():  # Abaqus and CalculiX also warn and go on
+                listing.doubts.append(f"set {name} names {_NOUNS[kind]}s that are not defined")
+            self._add_to_set(kind, card, positions[positions >= 0])
+
+    def members(self, kind: str, entries: list[str]) -> Integers:
+        """The positions that ids and set names stand for, with -1 for an undefined id."""
+        ids = " ".join(entry for entry in entries if entry.isdigit())
+        rows = self.numbering[kind].find(parse_numbers(ids, np.int64, f"*{kind}"))
+        members = [np.where(rows < 0, -1, self.first[kind] + rows)]
+        for entry in dict.fromkeys(entry for entry in entries if not entry.isdigit()):
+            instance, dot, rest = entry.partition(".")
+            if (kind, entry.upper()) in self.sets:
+                members.append(np.unique(np.concatenate(self.sets[kind, entry.upper()])))
+            elif dot and self.instances:
+                members.append(self._instance(instance.strip('"')).members(kind, [rest.strip('"')]))
+            else:
+                raise MeshError(f"{_NOUNS[kind]} set {entry!r} is used before it is defined")
+        return np.concatenate(members)
+
+    def _generated(self, kind: str, fields: list[str]) -> Integers:
+        numbers = parse_numbers(" ".join(fields), np.int64, f"*{kind}").tolist()
+        if len(numbers) not in (2, 3) or numbers[0] > numbers[1] or min(numbers[2:] or [1]) < 1:
+            raise MeshError(f"GENERATE needs a first id, a last id and a step, not {numbers}")
+        return self.first[kind] + self.numbering[kind].rows_in_range(*numbers)
+
+    def _instance(self, name: str) -> "_Scope":
+        if name.upper() not in self.instances:
+            raise MeshError(f"there is no instance {name!r}")
+        return self.instances[name.upper()]
+
+    def _add_to_set(self, kind: str, card: Card, positions: Integers) -> None:
+        if name := card.options.get(kind):
+            self.sets[kind, name.upper()].append(positions)
+            self.spellings.setdefault((kind, name.upper()), name)
+
+
+def read(path: Path) -> Listing:
+    scopes = list(_scopes(read_cards(path)))
+    nodes, n_nodes = [], 0
+    for scope in scopes:
+        nodes.append(scope.read_nodes(n_nodes))
+        n_nodes += len(nodes[-1][0])
+    if not n_nodes:
+        raise MeshError("there is no *NODE, so this is not an Abaqus mesh in UTF-8")
+    ids, points = map(np.concatenate, zip(*nodes, strict=True))
+    listing = Listing(points, ids)
+    for scope in scopes:
+        scope.read_elements(listing)
+        scope.read_sets(listing)
+    _add_groups(listing, scopes)
+    return listing
+
+
+def _scopes(cards: Iterator[Card]) -> Iterator[_Scope]:
+    """The instances, each with its part's cards and its own, and last the rest of the deck."""
+    deck = _Scope("", [], Frame())
+    parts: dict[str, list[Card]] = {}
+    opened: list[str] = []
+    current = deck.cards
+    for card in cards:
+        if card.keyword in _GENERATORS or card.keyword.startswith("SYMMETRICMODEL"):
+            raise MeshError(f"*{card.keyword} is not supported; list every node and element")
+        if card.keyword in ("PART", "INSTANCE", "ASSEMBLY"):
+            opened.append(card.keyword)
+        if card.keyword == "PART":
+            current = parts[card.option("NAME").upper()] = []
+        elif card.keyword == "INSTANCE":
+            name, part = card.option("NAME"), card.option("PART")
+            if part.upper() not in parts or name.upper() in deck.instances:
+                raise MeshError(f"instance {name} is defined twice, or its part {part} is not")
+            current = parts[part.upper()].copy()
+            deck.instances[name.upper()] = _Scope(name, current, parse_placement(card))
+        elif card.keyword in ("ENDPART", "ENDINSTANCE", "ENDASSEMBLY"):
+            opened, current = opened[:-1], deck.cards
+        else:
+            current.append(card)
+    if opened:
+        raise MeshError(f"the file ends before *END {opened[-1]}; is it cut short?")
+    if not deck.instances:
+        if len(parts) > 1:
+            raise MeshError("there are several parts, but no *INSTANCE that places them")
+        deck.cards[:0] = next(iter(parts.values()), [])
+    yield from deck.instances.values()
+    yield deck
+
+
+def _add_groups(listing: Listing, scopes: list[_Scope]) -> None:
+    """A name that several scopes use is written as Abaqus does: "instance.name"."""
+    uses = Counter(name for scope in scopes for name in _group_names(scope))
+
+    def key(scope: _Scope, name: str) -> str:
+        return f"{scope.name}.{name}" if scope.name and uses[name.upper()] > 1 else name
+
+    for scope in scopes:
+        for (kind, name), members in scope.sets.items():
+            groups = listing.node_sets if kind == "NSET" else listing.groups
+            groups[key(scope, scope.spellings[kind, name])] += members
+        for card in _surfaces(scope):
+            _add_surface(listing, key(scope, card.option("NAME")), scope, card)
+
+
+def _group_names(scope: _Scope) -> set[str]:
+    return {name for _, name in scope.sets} | {c.option("NAME").upper() for c in _surfaces(scope)}
+
+
+def _surfaces(scope: _Scope) -> list[Card]:
+    """The surfaces that list nodes or sides. The others are analytical, or made of surfaces."""
+    return [
+        card
+        for card in scope.cards
+        if card.keyword == "SURFACE"
+        and card.options.get("TYPE", "ELEMENT").upper() in ("ELEMENT", "NODE")
+        and not card.options.keys() & {"COMBINE", "CROP"}
+    ]
+
+
+def _add_surface(listing: Listing, key: str, scope: _Scope, card: Card) -> None:
+    of_nodes = card.options.get("TYPE", "").upper() == "NODE"
+    entries = defaultdict(list)
+    for entry, side, *_ in ([*fields, ""] for fields in card.lines()):
+        entries["" if of_nodes else _SHELL_SIDES.get(side.upper(), side.upper())].append(entry)
+    for side, listed in entries.items():
+        members = scope.members("NSET" if of_nodes else "ELSET", listed)
+        if (members < 0).any():
+            raise MeshError(f"surface {key} names a node or an element that is not defined")
+        if of_nodes:
+            listing.node_sets[key].append(members)
+        elif not side:
+            add_free_sides(listing, key, members)
+        elif re.fullmatch(r"S\d", side):
+            add_side(listing, key, members, int(side[1]))

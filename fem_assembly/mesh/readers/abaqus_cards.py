@@ -1,0 +1,147 @@
+"""The keyword cards of an Abaqus or CalculiX deck, and the nodes and elements on them."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ...errors import MeshError
+from ..geometry import Reals
+from ..overlaps import Integers
+from .frames import Frame, from_cylindrical, right_handed_axes, unit
+from .shapes import SOLID_WITH
+from .text import parse_numbers, text_with_includes
+
+_INCLUDE = re.compile(r'\n[ \t]*\*\s*include\s*,\s*input\s*=[ \t]*("[^"]*"|[^,\n]*).*', re.I)
+_COMMENT = re.compile(r"\n[ \t]*\*\*.*")
+# A keyword line goes on in the next one if it ends in a comma and more options follow.
+_KEYWORD_LINE = re.compile(r"\n[ \t]*\*(.*(?:\n(?![ \t]*\*)(?:.*=.*|[ \t]*generate\b.*))*)", re.I)
+_FIELD = re.compile(r'(?:"[^"]*"|[^,\n])+')
+
+_SOLID = re.compile(r"(?:A?C|DCC?|EC|EMC|Q)3D(\d+)[A-UW-Z]*")  # V: a varying number of nodes
+_FACE = re.compile(r"(?:D?S|STRI|(?:SF)?M3D|R3D|CPS|CPEG?|CG?AX|[AD]C2D|[AD]CAX)([34689])\w*")
+_LINE = re.compile(r"(?:T[23]D|DC1D|R2D|RB[23]D)([23])\w*|(?:B|PIPE|ELBOW)[23]([123])\w*")
+_DISCRETE = re.compile(
+    r"(MASS|ROTARYI|HEATCAP|SPRING|DASHPOT|CONN|GAP|DGAP|DCOUP|JOINT|FRAME|ITS|ITT|[SM]AX|D$)\w*"
+)
+
+
+class Card(NamedTuple):
+    """A keyword in upper case and without blanks, its options, and its data lines."""
+
+    keyword: str
+    options: dict[str, str]
+    data: str
+
+    def option(self, name: str) -> str:
+        if not self.options.get(name):
+            raise MeshError(f"*{self.keyword} needs {name}=")
+        return self.options[name]
+
+    def lines(self) -> list[list[str]]:
+        """The fields of each line that is not blank, with those that are omitted as ""."""
+        lines = (line.rstrip(", \t") for line in self.data.split("\n"))
+        return [[field.strip(' \t"') for field in line.split(",")] for line in lines if line]
+
+    def first_two_lines(self) -> list[list[str]]:
+        return [*self.lines(), [], []][:2]
+
+    def reals(self, fields: list[str], count: int) -> list[float]:
+        """`count` numbers, with zero for those that are omitted."""
+        try:
+            values = [float(field.upper().replace("D", "E") or 0) for field in fields[:count]]
+        except ValueError:
+            line = ", ".join(fields)[:80]
+            raise MeshError(f"*{self.keyword} has {line!r} where numbers should be") from None
+        return values + [0.0] * (count - len(values))
+
+
+def read_cards(path: Path) -> Iterator[Card]:
+    _, *parts = _KEYWORD_LINE.split(_COMMENT.sub("", text_with_includes(path, _INCLUDE)))
+    for line, data in zip(parts[::2], parts[1::2], strict=True):
+        keyword, *fields = _FIELD.findall(line) or [""]
+        pairs = (field.partition("=") for field in fields)
+        options = {_squeezed(name): value.strip().strip('"') for name, _, value in pairs}
+        card = Card(_squeezed(keyword), options, data)
+        if card.keyword in ("NODE", "ELEMENT", "NSET", "ELSET") and "INPUT" in options:
+            source = path.parent / card.option("INPUT").replace("\\", "/")
+            card = card._replace(data=_COMMENT.sub("", text_with_includes(source, _INCLUDE)))
+        if card.keyword == "INCLUDE":
+            raise MeshError("*INCLUDE needs INPUT= as its first option")
+        yield card
+
+
+def _squeezed(name: str) -> str:
+    return "".join(name.split()).upper()
+
+
+def parse_nodes(card: Card) -> tuple[Integers, Reals]:
+    """The ids and Cartesian coordinates on a *NODE card."""
+    lines = card.lines()
+    if any(len(fields[0].split()) != 1 for fields in lines):
+        raise MeshError("each line of *NODE must be an id and its coordinates, with commas between")
+    ids = parse_numbers(" ".join(fields[0] for fields in lines), np.int64, "*NODE")
+    points = np.array([card.reals(fields[1:], 3) for fields in lines]).reshape(-1, 3)
+    system = card.options.get("SYSTEM", "R").upper()
+    if system not in ("R", "C"):
+        raise MeshError(f"*NODE with SYSTEM={system} is not supported")
+    return ids, from_cylindrical(points) if system == "C" else points
+
+
+def parse_elements(card: Card) -> tuple[str, Integers]:
+    """The shape of the elements on an *ELEMENT card, and a row for each: its id and its nodes."""
+    name = card.option("TYPE").upper()
+    section = f"*ELEMENT, TYPE={name}"
+    if match := _SOLID.fullmatch(name):
+        width = int(match[1])
+        return SOLID_WITH.get(width, "solid"), _table(card.data, 1 + width, section)
+    if match := _FACE.fullmatch(name):
+        width = int(match[1])
+        return "triangle" if width in (3, 6) else "quad", _table(card.data, 1 + width, section)
+    if match := _LINE.fullmatch(name):
+        width = int(match[1]) if match[1] else 3 if match[2] == "2" else 2
+    elif _DISCRETE.fullmatch(name):
+        width = 0  # only the id matters, since a set may name it
+    else:
+        raise MeshError(f"element type {name} is not supported")
+    text = "\n".join(" ".join(fields[: 1 + width]) for fields in card.lines())
+    return "line", _table(text, 1 + width, section)
+
+
+def _table(text: str, width: int, section: str) -> Integers:
+    """Rows of integers. A row may go on over several lines, but must stop at the end of one."""
+    marked = parse_numbers(text.replace(",", " ").replace("\n", " -1 ") + " -1", np.int64, section)
+    is_value = marked != -1
+    values, ends_line = marked[is_value], ~is_value[1:][is_value[:-1]]
+    whole = np.append(ends_line[width - 1 :: width], len(values) % width == 0)
+    if not whole.all():
+        element = values[whole.argmin() * width]
+        raise MeshError(f"{section}: element {element} does not have {width - 1} nodes")
+    return values.reshape(-1, width)
+
+
+def parse_system(card: Card) -> Frame:
+    """*SYSTEM gives an origin, then perhaps a point on the x axis and one in the x-y plane."""
+    first, second = card.first_two_lines()
+    origin, on_x = np.reshape(card.reals(first, 6), (2, 3))
+    if second:
+        return Frame(origin, right_handed_axes(on_x - origin, card.reals(second, 3) - origin))
+    if len(first) > 3:  # z stays as it is
+        z, x, y = right_handed_axes(np.array([0.0, 0.0, 1.0]), on_x - origin)
+        return Frame(origin, np.array([x, y, z]))
+    return Frame(origin)
+
+
+def parse_placement(card: Card) -> Frame:
+    """*INSTANCE gives a translation, then a rotation about the axis through two points."""
+    first, second = card.first_two_lines()
+    shift = np.array(card.reals(first, 3))
+    *ends, degrees = card.reals(second, 7)
+    if not degrees:
+        return Frame(shift)
+    start, end = np.reshape(ends, (2, 3))
+    turn, angle = np.cross(unit(end - start), np.eye(3)), np.radians(degrees)
+    axes = np.eye(3) + np.sin(angle) * turn + (1 - np.cos(angle)) * turn @ turn
+    return Frame((shift - start) @ axes + start, axes)

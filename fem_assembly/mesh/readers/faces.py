@@ -1,0 +1,102 @@
+"""Boundary faces, from the sides of elements or from a file's surface cells."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from ...elements import ELEMENTS
+from ...errors import MeshError
+from ..groups import Key
+from ..mesh import Mesh
+from ..overlaps import Integers, fingerprints, repeated
+from .listing import Listing
+from .shapes import dimension
+
+_AS_QUADRILATERAL = {3: [0, 1, 2, 2], 6: [0, 1, 2, 2, 3, 4, 2, 5]}
+_SHAPE_OF_WIDTH = {3: "triangle", 6: "triangle", 4: "quad", 8: "quad"}
+
+
+def face_table(blocks: list[Integers]) -> Integers | None:
+    """Faces as the rows of one array, or None where they are not all linear or all quadratic."""
+    widths = {block.shape[1] for block in blocks}
+    if not (widths <= {3, 4} or widths <= {6, 8}):
+        return None
+    if len(widths) > 1:
+        blocks = [block[:, _AS_QUADRILATERAL.get(block.shape[1], slice(None))] for block in blocks]
+    return np.concatenate(blocks)
+
+
+class FaceFinder:
+    """Finds the middle nodes of faces that a file gives by their corners alone."""
+
+    def __init__(self, mesh: Mesh) -> None:
+        self._mesh = mesh
+
+    def whole(self, faces: Integers) -> list[Integers]:
+        """The faces, in blocks. Those that lie on quadratic elements have all their nodes."""
+        if faces.shape[1] > 4 or not any(ELEMENTS[name].split_edges for name in self._mesh.cells):
+            return [faces]
+        edges, middles = self._split_edges
+        wanted = _edge_keys(faces, np.roll(faces, -1, axis=1))
+        found = np.searchsorted(edges, wanted).clip(max=len(edges) - 1)
+        split = (edges[found] == wanted).all(axis=1)
+        blocks = [np.hstack([faces, middles[found]])[split], faces[~split]]
+        return [block for block in blocks if len(block)]
+
+    @cached_property
+    def _split_edges(self) -> tuple[Integers, Integers]:
+        keys, middles = [], []
+        for name, cells in self._mesh.cells.items():
+            for middle, (a, b) in enumerate(
+                ELEMENTS[name].split_edges, len(ELEMENTS[name].corners)
+            ):
+                keys.append(_edge_keys(cells[:, a], cells[:, b]))
+                middles.append(cells[:, middle])
+        edges, first = np.unique(np.concatenate(keys), return_index=True)
+        return edges, np.concatenate(middles)[first]
+
+
+def _edge_keys(first: Integers, second: Integers) -> Integers:
+    return np.minimum(first, second).astype(np.int64) << 32 | np.maximum(first, second)
+
+
+def add_side(
+    listing: Listing, key: Key, cells: Integers, side: int, order: Mapping[str, Sequence[int]] = {}
+) -> None:
+    """Add one side of some cells to a group. Sides count from 1, and a shell has two.
+
+    `order` lists, for each shape, our faces in the order in which the format numbers them.
+    """
+    for block, rows in listing.locate(cells):
+        if dimension(block.shape) == 2 and side <= 2:
+            listing.groups[key].append(block.start + rows)
+        elif block.type in ELEMENTS:
+            faces = ELEMENTS[block.type].faces
+            if not 1 <= side <= len(faces):
+                raise MeshError(f"surface {key!r} asks for side {side} of a {block.shape}")
+            face = faces[order.get(block.shape, range(len(faces)))[side - 1]]
+            _add_faces(listing, key, block.nodes[rows][:, face])
+
+
+def add_free_sides(listing: Listing, key: Key, cells: Integers) -> None:
+    """Add to a group the sides of some cells that no other element shares."""
+    sides = [
+        fingerprints(block.nodes[:, face])
+        for block in listing.blocks
+        if block.type in ELEMENTS
+        for face in ELEMENTS[block.type].faces
+    ]
+    every_side = np.concatenate([np.empty(0, np.int64), *sides])
+    free = np.delete(every_side, repeated(every_side))
+    for block, rows in listing.locate(cells):
+        if dimension(block.shape) < 3:
+            listing.groups[key].append(block.start + rows)
+        elif block.type in ELEMENTS:
+            for face in ELEMENTS[block.type].faces:
+                faces = block.nodes[rows][:, face]
+                _add_faces(listing, key, faces[np.isin(fingerprints(faces), free)])
+
+
+def _add_faces(listing: Listing, key: Key, faces: Integers) -> None:
+    listing.groups[key].append(listing.add_cells(_SHAPE_OF_WIDTH[faces.shape[1]], faces))

@@ -1,0 +1,152 @@
+"""Nastran bulk data, in small, large and free fields."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from ...errors import MeshError
+from ..geometry import Reals
+from ..overlaps import Integers
+from .frames import Frame, from_cylindrical, from_spherical, right_handed_axes
+from .listing import Listing, split_by
+from .numbering import Numbering
+from .shapes import BOTTOM_SIDES_TOP, CORNERS, dimension, in_our_order
+from .text import parse_numbers, text_with_includes
+
+_INCLUDE = re.compile(r"""\n[ \t]*include\b[ \t,]*('[^']*'|"[^"]*"|\S+).*""", re.I)
+_BEGIN = re.compile(r"\n[ \t]*BEGIN\b(.*)", re.I)
+_END = re.compile(r"\n[ \t]*ENDDATA", re.I)
+_BARE_EXPONENT = re.compile(r"(?<=[\d.])(?:D|(?=[+-]))")  # 1.5-3 and 1.5D-3 mean 1.5E-3
+
+# Each card's shape, and how many of its fields are nodes at most.
+_ELEMENTS = {
+    "CTETRA": ("tetra", 10),
+    "CHEXA": ("hexahedron", 20),
+    "CPENTA": ("wedge", 15),
+    **dict.fromkeys(("CPYRAM", "CPYRA"), ("pyramid", 13)),
+    **dict.fromkeys(("CTRIA3", "CTRIAR"), ("triangle", 3)),
+    **dict.fromkeys(("CQUAD4", "CQUADR"), ("quad", 4)),
+    "CTRIA6": ("triangle", 6),
+    "CQUAD8": ("quad", 8),
+    **dict.fromkeys(("CBAR", "CBEAM", "CROD"), ("line", 2)),
+}
+# Other solids, replication, and the cards above with the wrong separators.
+_UNREADABLE = re.compile(r"C(I?HEX|TET|PEN|PYR|WEDGE)|=|GRID\W")
+
+Cards = dict[str, list[list[str]]]
+
+
+def read(path: Path) -> Listing:
+    cards: Cards = defaultdict(list)
+    for name, fields in _cards(_bulk_data(path)):
+        if name not in _ELEMENTS and _UNREADABLE.match(name):
+            raise MeshError(f"the card {name!r} is not supported, or its fields are out of line")
+        cards[name].append(fields)
+    ids, points = _grids(cards)
+    listing, numbering = Listing(points, ids), Numbering("GRID", ids, points)
+    for name in [name for name in cards if name in _ELEMENTS]:
+        shape, most = _ELEMENTS[name]
+        for table in _element_tables(name, cards[name], most):
+            nodes = numbering.rows(in_our_order(shape, table[:, 2:], BOTTOM_SIDES_TOP))
+            listing.label(listing.add_cells(shape, nodes, table[:, 0]), table[:, 1], {0: None})
+    return listing
+
+
+def _bulk_data(path: Path) -> str:
+    text, *after_end = _END.split(text_with_includes(path, _INCLUDE), maxsplit=1)
+    if not after_end:
+        raise MeshError("there is no ENDDATA, so the deck may be cut short; add it if it is whole")
+    *before, bulk = _BEGIN.split(text)
+    if [title.partition("$")[0].upper().split() for title in before[1::2]] not in ([], [["BULK"]]):
+        raise MeshError("superelements and other BEGIN sections than BEGIN BULK are not supported")
+    return bulk.upper()
+
+
+def _cards(text: str) -> Iterator[tuple[str, list[str]]]:
+    """Each card's name and fields, with its continuation lines joined to it."""
+    name, expected = "", ""
+    fields: list[str] = []
+    for line in text.split("\n"):
+        if not (line := line.partition("$")[0].rstrip()):
+            continue
+        head, data, marker = _split(line)
+        if not head or head[0] in "+*":
+            if head[1:] and expected and head[1:] != expected:
+                raise MeshError(f"the continuation {head} does not follow its own card")
+            fields += data
+        else:
+            yield name, fields
+            name, fields = head.rstrip("* "), data
+        expected = marker[1:]
+    yield name, fields
+
+
+def _split(line: str) -> tuple[str, list[str], str]:
+    """A line's first field, its data fields and its continuation marker."""
+    if "," in line[:72]:
+        head, *data = map(str.strip, line.split(","))
+        count = 4 if "*" in head else 8
+        is_marked = len(data) > count and not data[-1].isdigit()  # a long line has none
+        marker = data.pop() if is_marked else ""
+        return head, data + [""] * (count - len(data)), marker
+    line = line.expandtabs(8)
+    head = line[:8].strip()
+    width = 16 if "*" in head else 8
+    return head, [line[i : i + width].strip() for i in range(8, 72, width)], line[72:80].strip()
+
+
+def _numbers(rows: list[list[str]], width: int, dtype: type, card: str) -> np.ndarray:
+    """A table of the first `width` fields of each row, with zero for a blank one."""
+    text = " ".join([field or "0" for row in rows for field in (row + [""] * width)[:width]])
+    values = parse_numbers(_BARE_EXPONENT.sub("E", text) if dtype is float else text, dtype, card)
+    if len(values) != len(rows) * width:
+        raise MeshError(f"a field of a {card} card holds two numbers; its columns are out of line")
+    return values.reshape(-1, width)
+
+
+def _element_tables(name: str, rows: list[list[str]], most: int) -> Iterator[Integers]:
+    """The linear and the quadratic elements, each as rows of id, property and nodes."""
+    shape = _ELEMENTS[name][0]
+    corners = CORNERS.get(shape, most)
+    table = _numbers(rows, 2 + min(most, max(corners, max(map(len, rows)) - 2)), int, name)
+    n_middles = np.count_nonzero(table[:, 2 + corners :], axis=1)
+    quadratic = (n_middles == most - corners) & (n_middles > 0)
+    if dimension(shape) == 3 and len(partial := table[~quadratic & (n_middles > 0), 0]):
+        raise MeshError(f"{name} {partial[0]} has only some of its mid-side nodes")
+    yield table[~quadratic, : 2 + corners]
+    if quadratic.any():
+        yield table[quadratic]
+
+
+def _grids(cards: Cards) -> tuple[Integers, Reals]:
+    """The ids of the nodes, and their coordinates in the basic system."""
+    grids = cards["GRID"]
+    if not grids:
+        raise MeshError("there are no GRID cards")
+    default = cards["GRDSET"][0][1] if cards["GRDSET"] else ""
+    ids, systems = _numbers([[row[0], row[1] or default] for row in grids], 2, int, "GRID").T
+    points = _numbers([row[2:5] for row in grids], 3, float, "GRID")
+    definitions = {int(row[0]): (kind, row) for kind in "RCS" for row in cards[f"CORD2{kind}"]}
+
+    def to_basic(points: Reals, system: int, visited: tuple[int, ...] = ()) -> Reals:
+        if system == 0:
+            return points
+        if system not in definitions or system in visited:
+            raise MeshError(
+                f"coordinate system {system} is not defined by CORD2R, CORD2C or CORD2S "
+                "cards that lead back to the basic system"
+            )
+        kind, row = definitions[system]
+        landmarks = _numbers([row[2:]], 9, float, f"CORD2{kind}").reshape(3, 3)
+        origin, on_z, in_xz = to_basic(landmarks, int(row[1] or 0), (*visited, system))
+        z, x, y = right_handed_axes(on_z - origin, in_xz - origin)
+        if kind != "R":
+            points = from_cylindrical(points) if kind == "C" else from_spherical(points)
+        return Frame(origin, np.array([x, y, z])).to_global(points)
+
+    for system, rows in split_by(systems):
+        points[rows] = to_basic(points[rows], system)
+    return ids, points

@@ -1,0 +1,77 @@
+"""A file's bytes, its text with its includes, and the numbers in it."""
+
+import codecs
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...errors import MeshError
+
+_MOST_INCLUSIONS = 100  # of one file; a few files that each include the next twice fill any memory
+
+
+def decoded(data: bytes) -> str:
+    return data.decode("utf-8", errors="backslashreplace")
+
+
+def padded_name(characters: NDArray[Any]) -> str:
+    """A name from an array of bytes that blanks or a NUL pad to its length."""
+    return decoded(characters.tobytes().partition(b"\0")[0]).strip()
+
+
+def read_bytes(path: Path) -> bytes:
+    """The contents of a file, less a byte order mark."""
+    return existing(path).read_bytes().removeprefix(codecs.BOM_UTF8)
+
+
+def existing(path: Path) -> Path:
+    """The path of a file that the mesh file refers to."""
+    if not path.is_file():
+        raise MeshError(f"it needs the file {path}, which is missing")
+    return path
+
+
+def text_with_includes(path: Path, include: re.Pattern[str]) -> str:
+    """A deck's text after a newline, with each match of `include` replaced by the file it names.
+
+    The pattern's one group is the name, relative to the including file or else to the deck.
+    """
+    inclusions: Counter[Path] = Counter()
+
+    def expand(file: Path, parents: tuple[Path, ...]) -> str:
+        real = file.resolve()
+        inclusions[real] += 1
+        if real in parents:
+            raise MeshError(f"{file.name} includes itself")
+        if inclusions[real] > _MOST_INCLUSIONS:
+            raise MeshError(f"{file.name} is included more than {_MOST_INCLUSIONS} times")
+
+        def included(match: re.Match[str]) -> str:
+            name = "".join(map(str.strip, match[1].splitlines())).strip("\"'").replace("\\", "/")
+            folder = file.parent if (file.parent / name).exists() else path.parent
+            return expand(folder / name, (*parents, real))
+
+        text = existing(file).read_text(encoding="utf-8-sig", errors="backslashreplace")
+        return include.sub(included, "\n" + text)
+
+    return expand(path, ())
+
+
+def parse_numbers(text: str | bytes, dtype: Any, section: str) -> NDArray[Any]:
+    """The numbers in a text, between which there is only white space."""
+    if text.isspace():
+        return np.empty(0, dtype)  # NumPy would find one number
+    try:
+        return np.fromstring(text, dtype, sep=" ")
+    except ValueError:
+        kind, convert = ("a number", float) if np.dtype(dtype).kind == "f" else ("an integer", int)
+        for word in (text if isinstance(text, str) else decoded(text)).split():
+            try:
+                convert(word)
+            except ValueError:
+                raise MeshError(f"{section} has {word[:40]!r} where {kind} should be") from None
+        raise
