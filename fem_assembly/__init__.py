@@ -11,7 +11,24 @@ from .mesh import Mesh, read_mesh
 __version__ = "0.1.0"
 
 __all__ = [
-    "AnisotropicElasticity", "Assembler", "BlockMatrix", "Connectivity", "DeviceError", "Diffusion", "Elasticity",
-    "FemAssemblyError", "InputError", "Mass", "Mesh", "MeshError", "NeoHookean", "Nodal", "SolveError",
-    "assemble", "build_connectivity", "form", "read_mesh", "reference",
+    "AnisotropicElasticity",
+    "Assembler",
+    "BlockMatrix",
+    "Connectivity",
+    "DeviceError",
+    "Diffusion",
+    "Elasticity",
+    "FemAssemblyError",
+    "InputError",
+    "Mass",
+    "Mesh",
+    "MeshError",
+    "NeoHookean",
+    "Nodal",
+    "SolveError",
+    "assemble",
+    "build_connectivity",
+    "form",
+    "read_mesh",
+    "reference",
 ]

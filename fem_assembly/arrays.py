@@ -1,10 +1,14 @@
 """Callers' arrays, which may lie on the host or on a GPU."""
 
-from typing import Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .errors import InputError
+
+if TYPE_CHECKING:
+    from .backends import Backend
 
 Array = Any  # a NumPy or a CuPy array, as the back end has it
 
@@ -32,6 +36,11 @@ def real_array(values: Any, name: str) -> Array:
     return array
 
 
+def like_inputs(result: Array, inputs: Iterable[object], backend: "Backend") -> Array:
+    """A vector as the caller expects it: a NumPy array, unless some input lay on the GPU."""
+    return _as_cupy(result) if any(map(is_on_gpu, inputs)) else backend.to_host(result)
+
+
 def index_type(largest: int) -> type[np.signedinteger[Any]]:
     """The narrower of int32 and int64 that holds `largest`."""
     return np.int32 if largest <= np.iinfo(np.int32).max else np.int64
@@ -40,7 +49,7 @@ def index_type(largest: int) -> type[np.signedinteger[Any]]:
 def _as_cupy(values: Any) -> Array:
     import cupy
 
-    if isinstance(values, cupy.ndarray) or not hasattr(values, "__dlpack__"):
+    if isinstance(values, cupy.ndarray | np.ndarray) or not hasattr(values, "__dlpack__"):
         return cupy.asarray(values)
     # DLPack makes our stream wait for the producer's current one.
     return cupy.from_dlpack(values)

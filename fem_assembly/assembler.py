@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .arrays import Array, is_on_gpu, real_array
+from .arrays import Array, like_inputs, real_array
 from .backends import select_backend
 from .backends.interface import BAD_ELEMENT, NOT_FINITE, Target
 from .connectivity import Connectivity
@@ -47,7 +47,7 @@ class Assembler:
             raise InputError(f"mesh must be a Mesh, not {type(mesh).__name__}; see read_mesh")
         if kernel not in KERNELS:
             raise InputError(f"kernel must be one of {', '.join(KERNELS)}, not {kernel!r}")
-        if dtype is None or dtype not in list(_LARGEST):
+        if dtype not in (np.float64, np.float32, "float64", "float32", float):
             raise InputError(f"dtype must be float64 or float32, not {dtype!r}")
         self.mesh, self.dtype, self._textbook = mesh, np.dtype(dtype), kernel == "textbook"
         self._backend = backend = select_backend(device)
@@ -94,7 +94,7 @@ class Assembler:
             else:
                 inputs = list(form_or_fe.values()) if isinstance(form_or_fe, dict) else [form_or_fe]
                 values = self._vector_of_arrays(self._given(form_or_fe, points, rank=1))
-            return values if any(map(is_on_gpu, inputs)) else self._backend.to_host(values)
+            return like_inputs(values, inputs, self._backend)
 
     def _matrix_of_form(self, form: Form, points: Any, out: BlockMatrix | None) -> BlockMatrix:
         integral, moved = self._integral(form, "block"), self._moved(points)
@@ -126,7 +126,7 @@ class Assembler:
             prepared = prepared._replace(shape_table=cells.table(table_for_lumping))
         blocks = lumped_blocks if lumped else integrated_blocks
         source = blocks(program, cells.element.n_nodes, integral.tables(cells).n_points)
-        return partial(backend.sum_blocks, cells, source, prepared, textbook=self._textbook)
+        return partial(backend.sum_blocks, cells, source, prepared, plainly=self._textbook)
 
     def _matrix_of_arrays(self, given: Given, out: BlockMatrix | None) -> BlockMatrix:
         matrix = self._matrix_to_fill(given.components, out)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from . import handoffs
-from .arrays import Array, is_on_gpu, real_array
+from .arrays import Array, is_on_gpu, like_inputs, real_array
 from .errors import InputError
 from .pattern import Pattern
 
@@ -98,11 +98,9 @@ class BlockMatrix:
             y = destination if direct else backend.xp.empty(self.shape[0], self.dtype)
             backend.multiply(self.pattern, self._data, factor, addend, y)
             if destination is None:
-                y = y.reshape(np.shape(x))
-                return y if is_on_gpu(x) or is_on_gpu(add) else backend.to_host(y)
+                return like_inputs(y.reshape(factor.shape), (x, add), backend)
             if not direct:
-                result = y.reshape(destination.shape)
-                destination[...] = result if is_on_gpu(destination) else backend.to_host(result)
+                destination[...] = like_inputs(y.reshape(destination.shape), [out], backend)
             if destination is not out:  # another library's array, which ignores our stream
                 backend.wait()
             return out
@@ -134,7 +132,11 @@ class BlockMatrix:
             isinstance(destination, xp.ndarray)
             and destination.flags.c_contiguous
             and not xp.may_share_memory(destination, x)
-            and (addend is None or addend is destination or not xp.may_share_memory(destination, addend))
+            and (
+                addend is None
+                or addend is destination
+                or not xp.may_share_memory(destination, addend)
+            )
         )
 
     def __add__(self, other: "BlockMatrix") -> "BlockMatrix":

@@ -45,7 +45,9 @@ class Pattern:
     def on_host(self, components: int) -> tuple[Array, Array]:
         """`scalar_pattern` as read-only NumPy arrays."""
         if components not in self._host_patterns:
-            indptr, indices = (self.backend.to_host(a).view() for a in self.scalar_pattern(components))
+            indptr, indices = (
+                self.backend.to_host(a).view() for a in self.scalar_pattern(components)
+            )
             indptr.flags.writeable = indices.flags.writeable = False
             self._host_patterns[components] = indptr, indices
         return self._host_patterns[components]
@@ -54,7 +56,9 @@ class Pattern:
         """The entries of an (n_blocks, k, k) array in CSR order."""
         return self._spread(_value_of, blocks, blocks.shape[1], blocks.dtype)
 
-    def _spread(self, read: Callable[..., Any], source: Array, components: int, dtype: Any) -> Array:
+    def _spread(
+        self, read: Callable[..., Any], source: Array, components: int, dtype: Any
+    ) -> Array:
         entries = self.backend.xp.empty(self.n_blocks * components**2, dtype)
         body = _block_spreader(read, components)
         self.backend.for_each_block(body, self, self.indptr, source, entries)

@@ -130,7 +130,9 @@ def _mass(form: Mass, at: _Quadrature, density: Floats) -> Floats:
     return np.einsum("e,eab,ij->eaibj", density, unit, np.eye(form.components))
 
 
-def _neo_hookean(form: Form, at: _Quadrature, E: Floats, nu: Floats, displacement: Sample) -> Floats:
+def _neo_hookean(
+    form: Form, at: _Quadrature, E: Floats, nu: Floats, displacement: Sample
+) -> Floats:
     """The derivative of the first Piola stress, between two displacement gradients."""
     lam, mu = (E * nu / ((1 + nu) * (1 - 2 * nu)))[:, None], (E / (2 * (1 + nu)))[:, None]
     F = np.eye(3) + displacement.grad

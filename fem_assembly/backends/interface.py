@@ -96,9 +96,9 @@ class Backend(ABC):
 
     @abstractmethod
     def sum_blocks(
-        self, cells: "CellBlock", source: BlockSource, data: Any, target: Target, textbook: bool
+        self, cells: "CellBlock", source: BlockSource, data: Any, target: Target, plainly: bool
     ) -> None:
-        """Sum a source's blocks into the rows of their nodes."""
+        """Sum a source's blocks into the rows of their nodes, `plainly` by the textbook kernel."""
 
     @abstractmethod
     def can_sum_stars(self, cells: "CellBlock", program: "Program") -> bool:

@@ -6,4 +6,13 @@ from .form import Form, Nodal, form
 from .mass import Mass
 from .neo_hookean import NeoHookean
 
-__all__ = ["AnisotropicElasticity", "Diffusion", "Elasticity", "Form", "Mass", "NeoHookean", "Nodal", "form"]
+__all__ = [
+    "AnisotropicElasticity",
+    "Diffusion",
+    "Elasticity",
+    "Form",
+    "Mass",
+    "NeoHookean",
+    "Nodal",
+    "form",
+]

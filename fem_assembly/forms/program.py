@@ -33,10 +33,8 @@ class Program:
 
 def write_program(traced: Trace) -> Program:
     scale, outputs = _common_factor(traced.outputs)
-    sums = _frontier(outputs, _is_linear_step)
-    if len(sums) > len(outputs):
-        sums = _frontier(outputs, lambda symbol: False)
-    sums = [symbol for symbol in sums if symbol.level > Level.UNIFORM]
+    choices = (_frontier(outputs, _is_linear_step), _frontier(outputs, lambda symbol: False))
+    sums = min(([s for s in choice if s.level > Level.UNIFORM] for choice in choices), key=len)
     stored = _at_level(Level.POINT, _frontier(sums, lambda symbol: symbol.level == Level.PAIR))
     finite = Check(all_finite([scale, *stored]), "the form's value is not finite")
     checks = [check for check in (*traced.checks, finite) if isinstance(check.condition, Symbol)]

@@ -82,7 +82,9 @@ def element_pass(
             if fault:
                 return _INVERTED + fault
             # Stars multiply two gradients that are each too long by the determinant.
-            records[at] = scale * geometry.weights[q] * abs(reciprocal if for_stars else determinant)
+            records[at] = (
+                scale * geometry.weights[q] * abs(reciprocal if for_stars else determinant)
+            )
             for i in range(width - inverse_at):
                 records[at + inverse_at + i] = inverse[i // 3][i % 3]
         return 0

@@ -41,6 +41,8 @@ def edge_adder(program: Program) -> Callable[..., tuple[float, ...]]:
         far_end = cross(second, third)
         test = (0.0, centre[0], centre[1], centre[2])
         trial = (0.0, far_end[0], far_end[1], far_end[2])
-        return accumulate(sums, prepared.uniform, prepared.records, element * width + 1, test, trial)
+        return accumulate(
+            sums, prepared.uniform, prepared.records, element * width + 1, test, trial
+        )
 
     return add_edge

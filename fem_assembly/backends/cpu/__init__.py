@@ -59,7 +59,7 @@ class CpuBackend(Backend):
         launch(loop_over_blocks(body), pattern.n_nodes, pattern.indptr, args)
 
     def sum_blocks(
-        self, cells: CellBlock, source: BlockSource, data: Any, target: Target, textbook: bool
+        self, cells: CellBlock, source: BlockSource, data: Any, target: Target, plainly: bool
     ) -> None:
         kernel = row_kernel(source, cells.element.n_nodes)
         _sum_rows(kernel, cells, (data,), target, per_block=[source.size])

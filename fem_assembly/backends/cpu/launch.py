@@ -16,7 +16,12 @@ GRAIN = 1024  # items that are worth waking a thread for
 @functools.cache
 def compiled(kernel: Callable[..., None]) -> Callable[..., None]:
     # No kernel allocates, so none needs Numba's runtime and its atomic reference counts.
-    options = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "nsz"}, "_nrt": False}
+    options = {
+        "nogil": True,
+        "error_model": "numpy",
+        "fastmath": {"contract", "nsz"},
+        "_nrt": False,
+    }
     return njit(cache=True, **options)(kernel)
 
 

@@ -89,7 +89,11 @@ def star_kernel(program: Program) -> Callable[..., None]:
             for j in range(offsets[node], offsets[node + 1]):
                 element, a = corners[j] >> 2, corners[j] & 3
                 p, q, r = slots[4 * j + (a ^ 1)], slots[4 * j + (a ^ 2)], slots[4 * j + (a ^ 3)]
-                u, v, w = vector_at(spokes, 3 * p), vector_at(spokes, 3 * q), vector_at(spokes, 3 * r)
+                u, v, w = (
+                    vector_at(spokes, 3 * p),
+                    vector_at(spokes, 3 * q),
+                    vector_at(spokes, 3 * r),
+                )
                 centre = centre_gradient(prepared.records[element * width], u, v, w)
                 add_to(sums, p, add_edge(zeros, prepared, element, centre, v, w))
                 add_to(sums, q, add_edge(zeros, prepared, element, centre, w, u))

@@ -1,0 +1,5 @@
+"""`python -m fem_assembly`."""
+
+from .cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,61 @@
+"""The CUDA kernels in Numba's simulator, on NumPy arrays. It is for tests, and very slow."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ...arrays import Array
+from ..cpu import CPU
+from .backend import CudaBackend
+from .compiler import cuda
+
+
+class Simulator(CudaBackend):
+    xp = np
+
+    active = staticmethod(CPU.active)
+    asarray = staticmethod(CPU.asarray)
+    to_host = staticmethod(CPU.to_host)
+    wait = staticmethod(CPU.wait)
+
+    def describe(self) -> str:
+        return "Numba's simulator"
+
+    def stable_order(self, keys: Array) -> Array:
+        return np.argsort(keys, kind="stable")
+
+    def launch(self, kernel: Callable[..., None], blocks: int, threads: int, *args: Any) -> None:
+        # One block too many, as a GPU's smallest grids have.
+        cuda.jit(kernel)[blocks + 1, threads](*map(_as_kernels_see, args))
+
+
+def _as_kernels_see(argument: Any) -> Any:
+    if isinstance(argument, np.ndarray):
+        return _Pointer(argument.reshape(-1))
+    if isinstance(argument, tuple):
+        return getattr(argument, "_make", tuple)(map(_as_kernels_see, argument))
+    return argument
+
+
+class _Pointer:
+    """A flat array whose small integers widen as a GPU's do, and whose bounds are strict."""
+
+    def __init__(self, array: Array) -> None:
+        self._array = array
+
+    def __getitem__(self, index: int) -> Any:
+        value = self._array[self._checked(index)]
+        return value if self._array.dtype.kind == "f" else int(value)
+
+    def __setitem__(self, index: int, value: Any) -> None:
+        with np.errstate(over="ignore"):
+            self._array[self._checked(index)] = value
+
+    def _checked(self, index: int) -> int:
+        if index < 0:
+            raise IndexError(f"index {index} is negative")
+        return index
+
+
+SIMULATOR = Simulator()

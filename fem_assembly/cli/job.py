@@ -1,0 +1,112 @@
+"""The steps of the command."""
+
+import argparse
+
+import numpy as np
+
+from .. import reference
+from ..assembler import Assembler
+from ..backends import select_backend
+from ..elements import ELEMENTS
+from ..errors import InputError
+from ..forms import Form
+from ..handoffs import MATRIX_SUFFIXES
+from ..matrix import BlockMatrix
+from ..mesh import Mesh, read_mesh
+from .materials import Materials
+from .report import Report
+
+CHECK_TOLERANCE = 1e-12
+
+
+def run(options: argparse.Namespace, report: Report) -> int:
+    """Do the job, and return the exit status."""
+    _check_output(options)
+    with report.phase("read"):
+        mesh = _at_order(read_mesh(options.mesh), options.order)
+    if options.info:
+        return _describe(mesh, report)
+    _report_mesh(str(options.mesh), mesh, report)
+    materials = Materials(options, mesh)
+    form = materials.form(options.form)
+    materials.report_to(report)
+
+    with report.phase("device"):
+        backend = select_backend(options.device)
+    text = f"{backend.name} ({backend.describe()}), {options.kernel} kernel"
+    report.add("device", text, device=backend.name, hardware=backend.describe())
+    with report.phase("connectivity"):
+        assembler = Assembler(mesh, backend.name, kernel=options.kernel)
+    with report.phase("assemble"):
+        matrix = assembler.matrix(form)
+    with report.phase("norms"):
+        _report_matrix(options.form, matrix, report)
+    if options.check and not _agrees_with_reference(mesh, form, matrix, report):
+        return 1
+    if options.output:
+        with report.phase("save"):
+            matrix.save(options.output)
+        report.add("saved", str(options.output), output=str(options.output))
+    return 0
+
+
+def _check_output(options: argparse.Namespace) -> None:
+    """Fail before the work, not after it."""
+    if options.info and (options.output or options.check):
+        raise InputError("--info assembles nothing, so it goes with neither -o nor --check")
+    if (path := options.output) is None:
+        return
+    if path.suffix.lower() not in MATRIX_SUFFIXES:
+        raise InputError(f"{path}: a matrix file must end in {' or '.join(MATRIX_SUFFIXES)}")
+    if not path.parent.is_dir():
+        raise InputError(f"{path}: there is no folder {path.parent}")
+
+
+def _at_order(mesh: Mesh, order: int | None) -> Mesh:
+    if order == 1 and any(ELEMENTS[name].split_edges for name in mesh.cells):
+        raise InputError("--order 1 cannot lower the order of a quadratic mesh")
+    return mesh.to_quadratic() if order == 2 else mesh
+
+
+def _describe(mesh: Mesh, report: Report) -> int:
+    from .info import describe, info_lines
+
+    with report.phase("describe"):
+        description = describe(mesh)
+    for label, text in info_lines(description):
+        report.add(label, text, **description)
+    return 0
+
+
+def _report_mesh(name: str, mesh: Mesh, report: Report) -> None:
+    unused = len(mesh.unused_nodes())
+    cells = ", ".join(f"{len(block):,} {kind}" for kind, block in mesh.cells.items())
+    text = f"{name}: {mesh.n_nodes:,} nodes{f' ({unused:,} unused)' * bool(unused)}, {cells}"
+    report.add("mesh", text, nodes=mesh.n_nodes, elements=mesh.n_elements, unused_nodes=unused)
+
+
+def _report_matrix(name: str, matrix: BlockMatrix, report: Report) -> None:
+    dofs, trace, frobenius = matrix.shape[0], float(matrix.diagonal().sum()), _norm(matrix.data)
+    text = (
+        f"{name}, {dofs:,} x {dofs:,}, {matrix.nnz:,} values ({matrix.data.nbytes / 1e6:,.1f} MB)"
+    )
+    report.add("matrix", text, form=name, dofs=dofs, nnz=matrix.nnz)
+    report.add(
+        "", f"trace {trace:.9g}, Frobenius norm {frobenius:.9g}", trace=trace, frobenius=frobenius
+    )
+
+
+def _agrees_with_reference(mesh: Mesh, form: Form, matrix: BlockMatrix, report: Report) -> bool:
+    with report.phase("check"):
+        expected = reference.assemble_coo(mesh, form)
+        difference = _norm((matrix.to_scipy("csr", copy=False) - expected).data)
+        error = difference / _norm(expected.data) if difference else 0.0
+    passed = error <= CHECK_TOLERANCE
+    verdict = "passed" if passed else f"FAILED, above {CHECK_TOLERANCE:g}"
+    text = f"{verdict}: relative error {error:.1e} against the SciPy COO reference"
+    report.add("check", text, relative_error=error)
+    return passed
+
+
+def _norm(values: np.ndarray) -> float:
+    return float(np.linalg.norm(values.ravel()))

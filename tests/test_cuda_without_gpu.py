@@ -1,0 +1,82 @@
+"""The real CUDA kernels, run in Numba's simulator and compiled to PTX."""
+
+import os
+import re
+import subprocess
+import sys
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+from samples import ROOT, box, steel
+from test_forms import FORMS
+from test_user_forms import advection_diffusion
+
+import fem_assembly as fa
+
+pytestmark = pytest.mark.skipif(not find_spec("numba_cuda"), reason="needs numba-cuda")
+
+SIMULATED = sorted(
+    path.name
+    for path in (ROOT / "tests").glob("test_*.py")
+    if re.search(r"mark\.simulated", path.read_text())
+)
+
+
+@pytest.mark.parametrize("name", SIMULATED)
+def test_in_the_simulator(name):
+    command = [sys.executable, "-m", "pytest", "-q", "-m", "simulated", f"tests/{name}"]
+    environment = os.environ | {"NUMBA_ENABLE_CUDASIM": "1"}
+    run = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+    assert run.returncode == 0, run.stdout[-5000:]
+
+
+@pytest.fixture
+def launched(monkeypatch):
+    """The name and PTX of each kernel that the test's assemblers launch."""
+    from ptx_backend import PtxBackend
+
+    backend = PtxBackend()
+    monkeypatch.setattr("fem_assembly.assembler.select_backend", lambda device: backend)
+    return backend.launched
+
+
+def assert_staged_and_free_of_atomics(launched, name):
+    assert launched[-1][0] == name
+    assert "st.shared" in launched[-1][1]
+    for _, ptx in launched:
+        assert not re.search(r"\b(atom|red)\.", ptx)
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("kind", ["tetra", "tetra10"])
+def test_ptx_of_forms(launched, kind, form):
+    mesh = box(kind, (1, 1, 1))
+    fa.assemble(mesh, FORMS[form](mesh))
+    by_stars = kind == "tetra" and form not in ("mass", "lumped")
+    assert_staged_and_free_of_atomics(launched, "sum_stars" if by_stars else "sum_staged")
+
+
+@pytest.mark.parametrize("kind", ["hexahedron", "hexahedron20", "wedge", "wedge15", "pyramid"])
+def test_ptx_of_a_users_form_on_the_other_elements(launched, kind):
+    fa.assemble(box(kind, (1, 1, 1)), advection_diffusion((1, 0, 0)), dtype=np.float32)
+    assert_staged_and_free_of_atomics(launched, "sum_staged")
+
+
+@pytest.mark.parametrize(("kernel", "name"), [("tuned", "sum_staged"), ("textbook", "textbook")])
+def test_ptx_of_each_kernel(launched, kernel, name):
+    mesh = box("tetra10", (1, 1, 1))
+    for source in (np.ones((6, 30, 30)), steel(mesh)):
+        fa.assemble(mesh, source, kernel=kernel)
+        assert_staged_and_free_of_atomics(launched, name)
+
+
+def test_ptx_of_vectors_and_conversions(launched):
+    mesh = box("tetra", (1, 1, 1))
+    assembler = fa.Assembler(mesh)
+    assembler.vector(FORMS["neo-hookean"](mesh))
+    K = assembler.matrix(steel(mesh))
+    K.to_scipy("csr")
+    K.diagonal()
+    K @ np.ones(K.shape[0])
+    assert_staged_and_free_of_atomics(launched, "multiply")

@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+from samples import BRACKET, box
+
+import fem_assembly as fa
+
+
+def signed_volumes(mesh):
+    corners = mesh.points[next(iter(mesh.cells.values()))[:, :4]]
+    return np.linalg.det(corners[:, 1:] - corners[:, :1]) / 6
+
+
+def area_vector(mesh, key):
+    a, b, c = mesh.points[mesh.boundaries[key][:, :3]].swapaxes(0, 1)
+    return np.cross(b - a, c - a).sum(axis=0) / 2
+
+
+def test_bracket_has_its_groups_and_only_volume_cells():
+    mesh = fa.read_mesh(BRACKET)
+    assert list(mesh.cells) == ["tetra"]
+    assert set(mesh.regions) == {"steel", "aluminium"}
+    assert sum(map(len, mesh.regions.values())) == mesh.n_elements
+    assert abs(area_vector(mesh, "load")) == pytest.approx([0, 0, 0.02 * 0.1])
+
+
+def test_refine_splits_in_eight_and_keeps_the_groups():
+    coarse = fa.read_mesh(BRACKET)
+    coarse.node_sets["end"] = np.flatnonzero(coarse.points[:, 0] == 0)
+    fine = coarse.refine()
+    np.testing.assert_array_equal(fine.points[: coarse.n_nodes], coarse.points)
+    np.testing.assert_allclose(
+        signed_volumes(fine), np.repeat(signed_volumes(coarse) / 8, 8), 1e-10
+    )
+    np.testing.assert_array_equal(fine.regions["steel"][::8], 8 * coarse.regions["steel"])
+    assert area_vector(fine, "load") == pytest.approx(area_vector(coarse, "load"))
+    assert len(fine.boundaries["load"]) == 4 * len(coarse.boundaries["load"])
+    np.testing.assert_array_equal(fine.node_sets["end"], np.flatnonzero(fine.points[:, 0] == 0))
+
+
+def test_refinement_is_conforming_and_keeps_its_shapes():
+    mesh = box("tetra", (1, 1, 1)).refine().refine().refine()
+    assert mesh.n_nodes == 9**3
+    corners = mesh.points[mesh.cells["tetra"]]
+    assert np.linalg.norm(corners[:, None] - corners[:, :, None], axis=-1).max() < 1.74 / 8
+
+
+def test_to_quadratic_keeps_the_groups():
+    linear = fa.read_mesh(BRACKET)
+    mesh = linear.to_quadratic()
+    nodes = mesh.points[mesh.cells["tetra10"]]
+    np.testing.assert_array_equal(nodes[:, 8], (nodes[:, 1] + nodes[:, 3]) / 2)
+    np.testing.assert_array_equal(mesh.regions["steel"], linear.regions["steel"])
+    on_end = np.flatnonzero(mesh.points[:, 0] == 0)
+    np.testing.assert_array_equal(np.unique(mesh.boundaries["clamp"]), on_end)
+    assert mesh.to_quadratic() is mesh
+
+
+def test_only_tetrahedra_are_subdivided():
+    with pytest.raises(fa.MeshError, match="this mesh has hexahedron"):
+        box("hexahedron").refine()
+
+
+def test_groups_are_checked_when_set():
+    mesh = box("tetra", (1, 1, 1))
+    with pytest.raises(fa.MeshError, match="no element 6"):
+        mesh.regions["a"] = [6]
+    with pytest.raises(fa.MeshError, match="a row a face"):
+        mesh.boundaries["a"] = [0, 1, 2]
+    with pytest.raises(KeyError, match="no node set 'a'"):
+        mesh.node_sets["a"]
