@@ -34,13 +34,11 @@ def read_mesh(path: str | PathLike[str]) -> Mesh:
     try:
         listing = import_module(f".{_format_of(path)}", __name__).read(path)
         mesh = build_mesh(listing)
-    except MeshError as error:
+    except (MeshError, PermissionError, MemoryError) as error:
         raise MeshError(f"{path}: {error}") from error
     except ModuleNotFoundError as error:
         cure = "pip install 'fem-assembly[formats]'"
         raise MeshError(f"{path}: reading it needs {error.name}; run: {cure}") from error
-    except PermissionError as error:
-        raise MeshError(f"{path}: {error}") from error
     except Exception as error:  # the XML, HDF5, netCDF and zlib libraries each raise their own
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise MeshError(f"{path}: the file is damaged or of another format: {cause}") from error

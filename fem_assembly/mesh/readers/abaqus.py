@@ -123,7 +123,8 @@ class _Scope:
 
 
 def read(path: Path) -> Listing:
-    scopes = list(_scopes(read_cards(path)))
+    cards = list(read_cards(path))
+    scopes = list(_scopes(cards))
     nodes, n_nodes = [], 0
     for scope in scopes:
         nodes.append(scope.read_nodes(n_nodes))
@@ -135,11 +136,23 @@ def read(path: Path) -> Listing:
     for scope in scopes:
         scope.read_elements(listing)
         scope.read_sets(listing)
+    _check_whole(listing, cards[-1])
     _add_groups(listing, scopes)
     return listing
 
 
-def _scopes(cards: Iterator[Card]) -> Iterator[_Scope]:
+def _check_whole(listing: Listing, last: Card) -> None:
+    """A deck has no end mark. The sign of a cut is an unfinished line with nodes left over."""
+    if "ELEMENT".startswith(last.keyword) and not last.data.rstrip(" \t").endswith("\n"):
+        used = np.concatenate([_NONE, *(block.nodes for block in listing.blocks)], axis=None)
+        if not np.bincount(used, minlength=len(listing.points)).all():
+            raise MeshError(
+                "the file stops inside a line of *ELEMENT with some nodes unused, so it may be "
+                "cut short; end the line if it is whole"
+            )
+
+
+def _scopes(cards: list[Card]) -> Iterator[_Scope]:
     """The instances, each with its part's cards and its own, and last the rest of the deck."""
     deck = _Scope("", [], Frame())
     parts: dict[str, list[Card]] = {}

@@ -16,7 +16,7 @@ from .text import parse_numbers, text_with_includes
 
 _INCLUDE = re.compile(r'\n[ \t]*\*\s*include\s*,\s*input\s*=[ \t]*("[^"]*"|[^,\n]*).*', re.I)
 _COMMENT = re.compile(r"\n[ \t]*\*\*.*")
-# A keyword line goes on in the next one if it ends in a comma and more options follow.
+# A keyword line goes on through the lines after it that hold options.
 _KEYWORD_LINE = re.compile(r"\n[ \t]*\*(.*(?:\n(?![ \t]*\*)(?:.*=.*|[ \t]*generate\b.*))*)", re.I)
 _FIELD = re.compile(r'(?:"[^"]*"|[^,\n])+')
 
@@ -137,6 +137,8 @@ def parse_system(card: Card) -> Frame:
 def parse_placement(card: Card) -> Frame:
     """*INSTANCE gives a translation, then a rotation about the axis through two points."""
     first, second = card.first_two_lines()
+    if len(first) > 3:  # the translation's line is blank
+        first, second = [], first
     shift = np.array(card.reals(first, 3))
     *ends, degrees = card.reals(second, 7)
     if not degrees:

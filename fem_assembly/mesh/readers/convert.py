@@ -3,9 +3,9 @@
 import meshio
 import numpy as np
 
+from ...errors import MeshError
 from .labels import CellArray, add_labels
 from .listing import Listing
-from .shapes import dimension
 
 
 def from_meshio(source: meshio.Mesh) -> Listing:
@@ -21,8 +21,9 @@ def from_meshio(source: meshio.Mesh) -> Listing:
     for index, block in enumerate(source.cells):
         shape = block.type.rstrip("0123456789").removeprefix("VTK_LAGRANGE_").lower()
         shape = {"tetrahedron": "tetra", "quadrilateral": "quad", "curve": "line"}.get(shape, shape)
-        nodes = np.zeros((len(block), 0), int) if shape == "polyhedron" else block.data
-        cells = listing.add_cells(shape, nodes)
+        if shape == "polyhedron":
+            raise MeshError("polyhedra are not supported")
+        cells = listing.add_cells(shape, block.data)
         for key, members in source.cell_sets.items():
             rows = members[index] if index < len(members) else None
             if rows is not None and not str(key).startswith("gmsh:"):
@@ -30,7 +31,7 @@ def from_meshio(source: meshio.Mesh) -> Listing:
         for name, values in source.cell_data.items():
             if name == "gmsh:physical":
                 tags = np.unique(values[index]).tolist()
-                names = {tag: physical_names.get((tag, dimension(shape)), tag) for tag in tags}
+                names = {tag: physical_names.get((tag, block.dim), tag) for tag in tags}
                 listing.label(cells, values[index], names | {0: None})
             else:
                 arrays.append(CellArray(name, cells, np.asarray(values[index])))

@@ -39,10 +39,13 @@ Variables = Mapping[str, Any]
 
 def read(path: Path) -> Listing:
     # From a file, netCDF takes the missing end of a truncated one for zeros; from memory it fails.
-    with netCDF4.Dataset("mesh", memory=np.memmap(path, mode="r").data) as file:
-        file.set_auto_mask(False)
-        file.set_auto_chartostring(False)
-        return _listing(file.variables)
+    try:
+        with netCDF4.Dataset("mesh", memory=np.memmap(path, mode="r").data) as file:
+            file.set_auto_mask(False)
+            file.set_auto_chartostring(False)
+            return _listing(file.variables)
+    except (OSError, RuntimeError) as error:
+        raise MeshError(f"netCDF cannot read it ({error}); is the file cut short?") from error
 
 
 def _listing(variables: Variables) -> Listing:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...elements import ELEMENTS
 from ...errors import MeshError
+from ..edges import edge_keys
 from ..groups import Key
 from ..mesh import Mesh
 from ..overlaps import Integers, fingerprints, repeated
@@ -35,10 +36,13 @@ class FaceFinder:
 
     def whole(self, faces: Integers) -> list[Integers]:
         """The faces, in blocks. Those that lie on quadratic elements have all their nodes."""
-        if faces.shape[1] > 4 or not any(ELEMENTS[name].split_edges for name in self._mesh.cells):
+        if faces.shape[1] not in (3, 4) or not any(
+            ELEMENTS[name].split_edges for name in self._mesh.cells
+        ):
             return [faces]
         edges, middles = self._split_edges
-        wanted = _edge_keys(faces, np.roll(faces, -1, axis=1))
+        n_corners = faces.shape[1]
+        wanted = edge_keys(faces, [(i, (i + 1) % n_corners) for i in range(n_corners)])
         found = np.searchsorted(edges, wanted).clip(max=len(edges) - 1)
         split = (edges[found] == wanted).all(axis=1)
         blocks = [np.hstack([faces, middles[found]])[split], faces[~split]]
@@ -48,17 +52,11 @@ class FaceFinder:
     def _split_edges(self) -> tuple[Integers, Integers]:
         keys, middles = [], []
         for name, cells in self._mesh.cells.items():
-            for middle, (a, b) in enumerate(
-                ELEMENTS[name].split_edges, len(ELEMENTS[name].corners)
-            ):
-                keys.append(_edge_keys(cells[:, a], cells[:, b]))
-                middles.append(cells[:, middle])
-        edges, first = np.unique(np.concatenate(keys), return_index=True)
-        return edges, np.concatenate(middles)[first]
-
-
-def _edge_keys(first: Integers, second: Integers) -> Integers:
-    return np.minimum(first, second).astype(np.int64) << 32 | np.maximum(first, second)
+            if edges := ELEMENTS[name].split_edges:
+                keys.append(edge_keys(cells, edges))
+                middles.append(cells[:, -len(edges) :])
+        distinct, first = np.unique(np.concatenate(keys, axis=None), return_index=True)
+        return distinct, np.concatenate(middles, axis=None)[first]
 
 
 def add_side(

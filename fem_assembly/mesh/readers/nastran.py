@@ -74,13 +74,13 @@ def _cards(text: str) -> Iterator[tuple[str, list[str]]]:
             continue
         head, data, marker = _split(line)
         if not head or head[0] in "+*":
-            if head[1:] and expected and head[1:] != expected:
+            if name in _ELEMENTS and expected and head[1:].strip() not in ("", expected):
                 raise MeshError(f"the continuation {head} does not follow its own card")
             fields += data
         else:
             yield name, fields
-            name, fields = head.rstrip("* "), data
-        expected = marker[1:]
+            name, fields = head.rstrip("*_ "), data  # meshio writes CTETRA_ for 10 nodes
+        expected = marker[1:].strip()
     yield name, fields
 
 
@@ -89,7 +89,7 @@ def _split(line: str) -> tuple[str, list[str], str]:
     if "," in line[:72]:
         head, *data = map(str.strip, line.split(","))
         count = 4 if "*" in head else 8
-        is_marked = len(data) > count and not data[-1].isdigit()  # a long line has none
+        is_marked = len(data) == count + 1 and not re.match(r"[-.\d]", data[-1])
         marker = data.pop() if is_marked else ""
         return head, data + [""] * (count - len(data)), marker
     line = line.expandtabs(8)

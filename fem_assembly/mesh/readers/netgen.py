@@ -29,10 +29,10 @@ _SURFACES = {"surfaceelements": 0, "surfaceelementsgi": 1, "surfaceelementsuv": 
 def read(path: Path) -> Listing:
     data = read_bytes(path)
     text = decoded(gzip.decompress(data) if path.suffix.lower() == ".gz" else data)
-    mesh, end, _ = text.partition("endmesh")
+    mesh = text.partition("endmesh")[0]
     _, *parts = _HEADING.split("\n" + re.sub(r"\n[ \t]*#.*", "", mesh))
     sections = dict(zip(parts[::2], parts[1::2], strict=True))
-    if not end and "points" not in sections:
+    if "points" not in sections:
         raise MeshError("there is no points section; is the file cut short?")
     if sections.get("dimension", "3").strip() != "3":
         raise MeshError("there are no volume cells: the mesh is not three-dimensional")

@@ -4,6 +4,7 @@ import lzma
 import re
 import zlib
 from base64 import b64decode
+from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
@@ -76,7 +77,8 @@ class _File:
             self._appended, data = data[start.end() : end], data[: start.end(1)] + data[end:]
         self.root = ElementTree.fromstring(data)
         self._is_raw = self.root.find("AppendedData[@encoding='raw']") is not None
-        self._offsets = {int(node.get("offset", 0)) for node in self.root.iter()}
+        self._offsets = sorted(int(node.get("offset", 0)) for node in self.root.iter())
+        self._offsets.append(len(self._appended))
 
     def points(self, piece: Element) -> NDArray[Any]:
         points = [self.array(node) for node in piece.iterfind("Points/DataArray")]
@@ -86,17 +88,17 @@ class _File:
 
     def array(self, node: Element) -> NDArray[Any]:
         dtype = self._dtype(node.attrib["type"])
+        text = "".join([node.text or "", *(child.tail or "" for child in node)])
         match node.get("format", "ascii"):
             case "ascii":
                 section = f"the array {node.get('Name', 'Points')}"
                 text_type = dtype.newbyteorder("=") if dtype.kind == "f" else np.int64
-                return parse_numbers(node.text or "", text_type, section)
+                return parse_numbers(text, text_type, section)
             case "binary":
-                data = _from_base64((node.text or "").encode())
+                data = _from_base64(text.encode())
             case _:
                 start = int(node.attrib["offset"])
-                end = min((offset for offset in self._offsets if offset > start), default=None)
-                data = self._appended[start:end]
+                data = self._appended[start : self._offsets[bisect_right(self._offsets, start)]]
                 data = data if self._is_raw else _from_base64(data)
         return np.frombuffer(self._payload(data), dtype)
 

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -50,8 +51,11 @@ _CELLS = {
 
 def read(path: Path) -> Listing:
     file = _File(path)
-    grids = [grid for domain in file.root.iterfind("Domain") for grid in file.grids(domain)]
-    points, rows = join_points([file.points(grid) for grid in grids])
+    meshes = [list(file.grids(grid)) for grid in file.root.iterfind("Domain/Grid")]
+    grids = [grid for mesh in meshes for grid in mesh]
+    pieces = {grid: file.points(grid) for grid in grids}
+    _check_apart([pieces[mesh[0]] for mesh in meshes if mesh])
+    points, rows = join_points(list(pieces.values()))
     listing = Listing(points)
     arrays = []
     # A grid of tags lists the mesh's cells again, and so adds only groups.
@@ -60,12 +64,27 @@ def read(path: Path) -> Listing:
         added = [listing.add_cells(shape, rows_of(nodes, grid_rows)) for shape, nodes in blocks]
         cells = np.concatenate([np.empty(0, int), *added])
         for attribute in file.children(grid, "Attribute"):
-            if attribute.get("Center") == "Cell" and _type(attribute, "scalar") == "scalar":
-                arrays.append(
-                    CellArray(attribute.get("Name", ""), cells, file.arrays(attribute)[0])
-                )
+            items = file.children(attribute, "DataItem")
+            if attribute.get("Center") == "Cell" and len(items) == 1 and _is_plain(items[0]):
+                name = attribute.get("Name", "")
+                arrays.append(CellArray(name, cells, file.arrays(attribute)[0]))
     add_labels(listing, arrays)
     return listing
+
+
+def _check_apart(meshes: list[NDArray[Any]]) -> None:
+    """Grids outside a collection may be other meshes of one body, which must not be added up."""
+    for a, b in combinations(meshes, 2):
+        low, high = (
+            np.maximum(a.min(axis=0), b.min(axis=0)),
+            np.minimum(a.max(axis=0), b.max(axis=0)),
+        )
+        if (low < high).all() and not np.array_equal(a, b):
+            raise MeshError("it holds several meshes in one place; save one alone")
+
+
+def _is_plain(item: Element) -> bool:
+    return item.get("ItemType", "Uniform").lower() == "uniform"
 
 
 def _type(node: Element, default: str = "") -> str:
@@ -88,14 +107,13 @@ class _File:
         self._folder = path.parent
         self.root = ElementTree.fromstring(read_bytes(path).lstrip())
 
-    def grids(self, parent: Element) -> Iterator[Element]:
-        """The grids that have cells. Of a time series, only the first step counts."""
-        grids = parent.findall("Grid")
-        for grid in grids[:1] if parent.get("CollectionType", "").lower() == "temporal" else grids:
-            if _type(grid) in ("collection", "tree"):
-                yield from self.grids(grid)
-            elif grid.find("Topology") is not None:
-                yield grid
+    def grids(self, grid: Element) -> Iterator[Element]:
+        """The grids with cells, in a grid. Of a time series, only the first step counts."""
+        if grid.find("Topology") is not None:
+            yield grid
+        is_series = grid.get("CollectionType", "").lower() == "temporal"
+        for member in grid.findall("Grid")[: 1 if is_series else None]:
+            yield from self.grids(member)
 
     def children(self, parent: Element, tag: str) -> list[Element]:
         """The children with a tag, and those that references and XIncludes stand for."""
@@ -151,8 +169,8 @@ class _File:
         return self.root.findall(f".{path}") if path.startswith("/") else []
 
     def _array(self, item: Element) -> NDArray[Any]:
-        if (kind := item.get("ItemType", "Uniform")).lower() != "uniform":
-            raise MeshError(f"a DataItem of type {kind} is not supported")
+        if not _is_plain(item):
+            raise MeshError(f"a DataItem of type {item.get('ItemType')} is not supported")
         text = (item.text or "").strip()
         number = item.get("NumberType", item.get("DataType", "Float")).lower()
         match item.get("Format", "XML").upper():
