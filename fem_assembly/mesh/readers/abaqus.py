@@ -21,7 +21,7 @@ from .abaqus_cards import (
 from .faces import add_free_sides, add_side
 from .frames import Frame
 from .listing import Listing
-from .numbering import Numbering
+from .numbering import Numbering, distinct_nodes
 from .text import parse_numbers
 
 _GENERATORS = ("NGEN", "NFILL", "NCOPY", "NMAP", "ELGEN", "ELCOPY", "IMPORT")
@@ -48,16 +48,18 @@ class _Scope:
         self.first["NSET"] = first
         frame = Frame()
         blocks: list[tuple[Integers, Reals]] = [(_NONE, np.empty((0, 3)))]
+        listed = []
         for card in self.cards:
             if card.keyword == "SYSTEM":
                 frame = parse_system(card)
             elif card.keyword == "NODE":
                 ids, points = parse_nodes(card)
                 blocks.append((ids, self.placement.to_global(frame.to_global(points))))
-                self._add_to_set("NSET", card, first + np.arange(len(ids)))
-                first += len(ids)
-        ids, points = map(np.concatenate, zip(*blocks, strict=True))
-        self.numbering["NSET"] = Numbering("node", ids, points)
+                listed.append((card, ids))
+        ids, points, numbering = distinct_nodes(*map(np.concatenate, zip(*blocks, strict=True)))
+        self.numbering["NSET"] = numbering
+        for card, members in listed:
+            self._add_to_set("NSET", card, first + numbering.rows(members))
         return ids, points
 
     def read_elements(self, listing: Listing) -> None:

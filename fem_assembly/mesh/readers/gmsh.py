@@ -12,7 +12,7 @@ from ...errors import MeshError
 from ..overlaps import Integers
 from .cursor import Cursor, ragged_runs
 from .listing import Listing, split_by
-from .numbering import Numbering
+from .numbering import distinct_nodes
 from .shapes import dimension, in_our_order
 from .text import parse_numbers, read_bytes
 
@@ -107,8 +107,8 @@ class _File:
     def listing(self) -> Listing:
         if not self.nodes:
             raise MeshError("there are no nodes; mesh the model before saving it")
-        ids, points = map(np.concatenate, zip(*self.nodes, strict=True))
-        listing, numbering = Listing(points, ids), Numbering("node", ids, points)
+        ids, points, numbering = distinct_nodes(*map(np.concatenate, zip(*self.nodes, strict=True)))
+        listing = Listing(points, ids)
         for shape, ids, nodes, physicals, entity in self.cells:
             rows = numbering.rows(in_our_order(shape, nodes, _EDGE_ORDERS))
             cells = listing.add_cells(shape, rows, ids)

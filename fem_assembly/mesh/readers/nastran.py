@@ -12,7 +12,7 @@ from ..geometry import Reals
 from ..overlaps import Integers
 from .frames import Frame, from_cylindrical, from_spherical, right_handed_axes
 from .listing import Listing, split_by
-from .numbering import Numbering
+from .numbering import distinct_nodes
 from .shapes import BOTTOM_SIDES_TOP, CORNERS, dimension, in_our_order
 from .text import parse_numbers, text_with_includes
 
@@ -45,8 +45,8 @@ def read(path: Path) -> Listing:
         if name not in _ELEMENTS and _UNREADABLE.match(name):
             raise MeshError(f"the card {name!r} is not supported, or its fields are out of line")
         cards[name].append(fields)
-    ids, points = _grids(cards)
-    listing, numbering = Listing(points, ids), Numbering("GRID", ids, points)
+    ids, points, numbering = distinct_nodes(*_grids(cards))
+    listing = Listing(points, ids)
     for name in [name for name in cards if name in _ELEMENTS]:
         shape, most = _ELEMENTS[name]
         for table in _element_tables(name, cards[name], most):

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...errors import MeshError, numbered
+from ..geometry import Reals
 from ..overlaps import Integers
 
 _LARGEST_ID = np.iinfo(np.int64).max - 1  # NumPy parses any larger text as the next one
@@ -50,3 +51,12 @@ class Numbering:
         """The rows of the defined ids among `first`, `first + step` and so on up to `last`."""
         span = slice(np.searchsorted(self._ids, first), np.searchsorted(self._ids, last, "right"))
         return self._rows[span][(self._ids[span] - first) % step == 0]
+
+
+def distinct_nodes(ids: Integers, points: Reals) -> tuple[Integers, Reals, Numbering]:
+    """The nodes, less those that are listed again, and their numbering."""
+    numbering = Numbering("node", ids, points)
+    is_first = numbering.rows(ids) == np.arange(len(ids))
+    if is_first.all():
+        return ids, points, numbering
+    return distinct_nodes(ids[is_first], points[is_first])

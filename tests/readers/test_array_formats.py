@@ -1,0 +1,169 @@
+"""VTK, XDMF, Medit and Exodus: the formats that hold plain arrays."""
+
+import meshio
+import netCDF4
+import numpy as np
+import pytest
+from mesh_files import POINTS, TETS, assert_two_tets, listed, read_text, refusal, refusal_of_text
+
+import fem_assembly as fa
+from fem_assembly.elements import ELEMENTS
+from fem_assembly.mesh.geometry import volumes
+
+
+def words(values):
+    return " ".join(map(str, np.ravel(values).tolist()))
+
+
+def legacy_vtk(points, cells, code, data=""):
+    rows = np.insert(cells, 0, len(cells[0]), axis=1)
+    return (
+        "# vtk DataFile Version 3.0\n\nASCII\nDATASET UNSTRUCTURED_GRID\n"
+        f"POINTS {len(points)} double\n{words(points)}\nCELLS {len(rows)} {rows.size}\n"
+        f"{words(rows)}\nCELL_TYPES {len(rows)}\n{words([code] * len(rows))}\n"
+        f"CELL_DATA {len(rows)}\n{data}"
+    )
+
+
+def xdmf_grid(points, cells):
+    return f"""<Grid><Topology Type="Tetrahedron">
+        <DataItem Dimensions="{np.size(cells)}">{words(cells)}</DataItem></Topology>
+        <Geometry><DataItem Dimensions="{len(points)} 3">{words(points)}</DataItem></Geometry>
+    </Grid>"""
+
+
+def xdmf(grids, collection=None):
+    if collection:
+        grids = f'<Grid GridType="Collection" CollectionType="{collection}">{grids}</Grid>'
+    return f"<Xdmf><Domain>{grids}</Domain></Xdmf>"
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        *[("a.vtk", {"binary": binary}) for binary in (True, False)],
+        *[("a.vtu", {"compression": compression}) for compression in ("zlib", None)],
+        *[("a.xdmf", {"data_format": kind}) for kind in ("HDF", "XML", "Binary")],
+        *[(name, {}) for name in ("a.mesh", "a.meshb")],
+    ],
+)
+def test_what_meshio_writes_comes_back(name, options, tmp_path):
+    cells = [("triangle", [[0, 1, 2]]), ("tetra", TETS)]
+    source = meshio.Mesh(POINTS, cells, cell_data={"material": [[3], [5, 6]]})
+    source.write(tmp_path / name, **options)
+    for mesh in fa.read_mesh(tmp_path / name), fa.Mesh.from_meshio(source):
+        assert_two_tets(mesh)
+        assert listed(mesh.regions) == {5: [0], 6: [1]}
+        assert listed(mesh.boundaries) == {3: [[0, 1, 2]]}
+
+
+@pytest.mark.parametrize(
+    ("arrays", "regions"),
+    [
+        ({"MaterialIds double": "4 5"}, {4: [0], 5: [1]}),
+        ({"colour int": "4 4"}, {4: [0, 1]}),
+        ({"rank int": "0 0", "material int": "4 5"}, {4: [0], 5: [1], "rank=0": [0, 1]}),
+        ({"a int": "1 1", "b%20c int": "1 1"}, {"a=1": [0, 1], "b c=1": [0, 1]}),
+        ({"serial int": "1 2", "stress double": "1 1", "region float": "1 1.5"}, {}),
+    ],
+)
+def test_which_arrays_become_regions(arrays, regions, tmp_path):
+    data = "".join(f"SCALARS {head}\nLOOKUP_TABLE default\n{v}\n" for head, v in arrays.items())
+    assert (
+        listed(read_text(tmp_path, "a.vtk", legacy_vtk(POINTS, TETS, 10, data)).regions) == regions
+    )
+
+
+def test_voxel_is_a_hexahedron(tmp_path):
+    corners = np.indices((2, 2, 2)).reshape(3, 8).T
+    mesh = read_text(tmp_path, "a.vtk", legacy_vtk(corners, [range(8)], 11))
+    assert volumes(mesh) == pytest.approx([1])
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("a.vtk", legacy_vtk(POINTS, TETS, 42), "polyhedra are not supported"),
+        ("a.vtk", legacy_vtk(POINTS, TETS, 24), "VTK type 24 with 4 nodes"),
+        ("a.vtk", legacy_vtk(POINTS, TETS + 1, 10), "uses node 5"),
+        ("a.vtk", legacy_vtk(POINTS, TETS, 9), "no volume cells, only quad cells"),
+        ("a.vtu", '<VTKFile type="PolyData"/>', "not PolyData"),
+        ("a.xdmf", xdmf(xdmf_grid(POINTS, TETS - 1)), "uses node -1"),
+        ("a.xdmf", xdmf(xdmf_grid(POINTS, TETS) + xdmf_grid(POINTS / 2, TETS)), "several meshes"),
+        (
+            "a.xdmf",
+            xdmf(xdmf_grid(POINTS[[0, 1, 2, 3, 3]], TETS[:1]) + xdmf_grid(POINTS, TETS), "Spatial"),
+            "not clear which nodes they share",
+        ),
+    ],
+)
+def test_fault_is_named(name, text, cause, tmp_path):
+    assert cause in refusal_of_text(tmp_path, name, text)
+
+
+def test_pieces_are_joined_where_they_meet(tmp_path):
+    pieces = "".join(xdmf_grid(POINTS[tet], range(4)) for tet in TETS)
+    assert_two_tets(read_text(tmp_path, "a.xdmf", xdmf(pieces, "Spatial")))
+
+
+def test_time_series_gives_its_first_step(tmp_path):
+    steps = xdmf_grid(POINTS, TETS) + xdmf_grid(2 * POINTS, TETS)
+    assert_two_tets(read_text(tmp_path, "a.xdmf", xdmf(steps, "Temporal")))
+
+
+def write_exodus(path, points, cells, element_type, sides, file_format="NETCDF3_64BIT_OFFSET"):
+    """One block with id 40, a named node set, and a side set for each side of element 1."""
+    arrays = {
+        "eb_prop1": [40],
+        "ns_prop1": [3],
+        "ss_prop1": sides,
+        "ns_names": np.frombuffer("fixé\0junk".encode(), "S1")[None],
+        "node_ns1": [1, 2],
+        **{f"elem_ss{i}": [1] for i in range(1, len(sides) + 1)},
+        **{f"side_ss{i}": [side] for i, side in enumerate(sides, 1)},
+        "elem_num_map": 100 + np.arange(len(cells)),
+        "connect1": np.add(cells, 1),
+        **dict(zip(("coordx", "coordy", "coordz"), points.T, strict=True)),
+    }
+    with netCDF4.Dataset(path, "w", format=file_format) as file:
+        for name, values in arrays.items():
+            values = np.asarray(values)
+            axes = [file.createDimension(f"{name}_{i}", n) for i, n in enumerate(values.shape)]
+            dtype = "i4" if values.dtype.kind == "i" else values.dtype
+            file.createVariable(name, dtype, axes)[:] = values
+        file["connect1"].elem_type = element_type
+
+
+@pytest.mark.parametrize("file_format", ["NETCDF3_CLASSIC", "NETCDF3_64BIT_OFFSET", "NETCDF4"])
+def test_exodus_keeps_its_ids_and_notices_a_cut(file_format, tmp_path):
+    path = tmp_path / "a.exo"
+    write_exodus(path, POINTS, TETS, "TETRA4", [1], file_format)
+    mesh = fa.read_mesh(path)
+    assert_two_tets(mesh)
+    assert mesh.element_ids.tolist() == [100, 101]
+    assert listed(mesh.regions) == {40: [0, 1]}
+    assert listed(mesh.node_sets) == {"fixé": [0, 1]}
+    path.write_bytes(path.read_bytes()[:-16])
+    assert "cut short" in refusal(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "order", "sides"),
+    [
+        ("tetra", range(4), "124 234 143 132"),
+        ("pyramid", range(5), "125 235 345 415 1432"),
+        ("wedge15", [*range(9), 12, 13, 14, 9, 10, 11], "1254 2365 1463 132 456"),
+        (
+            "hexahedron20",
+            [*range(12), *range(16, 20), *range(12, 16)],
+            "1265 2376 3487 1584 1432 5678",
+        ),
+    ],
+)
+def test_exodus_node_and_side_order(name, order, sides, tmp_path):
+    sides = sides.split()
+    write_exodus(tmp_path / "a.e", ELEMENTS[name].nodes, [order], name, range(1, len(sides) + 1))
+    mesh = fa.read_mesh(tmp_path / "a.e")
+    assert mesh.cells[name].tolist() == [list(range(len(order)))]
+    for number, side in enumerate(sides, 1):
+        assert set(mesh.boundaries[number][0, : len(side)] + 1) == set(map(int, side))
