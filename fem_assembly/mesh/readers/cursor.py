@@ -54,7 +54,8 @@ class Cursor:
 
     def array(self, count: int, dtype: str) -> NDArray[Any]:
         if self.byte_order:
-            return self._binary(count, np.dtype(self.byte_order + dtype)).astype(_widest(dtype))
+            values = self._binary(count, np.dtype(self.byte_order + dtype))
+            return values.astype(_widest(dtype), copy=False)
         return parse_numbers(self._words(count), _widest(dtype), self.section)
 
     def records(self, count: int, *fields: tuple[str, int]) -> list[NDArray[Any]]:

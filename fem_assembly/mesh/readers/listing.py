@@ -1,5 +1,6 @@
 """What a file lists, in the file's order: the form in which every reader hands over."""
 
+from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
@@ -39,7 +40,7 @@ class Listing:
         self.groups: dict[Key, list[Integers]] = defaultdict(list)
         self.node_sets: dict[Key, list[Integers]] = defaultdict(list)
         self.doubts: list[str] = []
-        self._starts: list[int] = []
+        self._starts = array("q")  # grows like a list, and NumPy searches it without a copy
 
     def add_cells(self, shape: str, nodes: Integers, ids: Integers | None = None) -> Integers:
         """List cells, whose nodes count from 0 in meshio's order, and give their positions."""
