@@ -17,7 +17,7 @@ from .errors import InputError, MeshError
 from .forms import Form, Mass
 from .integration.given import Given
 from .integration.integral import Integral
-from .integration.sources import integrated_blocks, lumped_blocks
+from .integration.sources import integrated_blocks, lumped_blocks, span_for
 from .integration.tables import table_for_lumping
 from .integration.vectors import node_sum
 from .matrix import BlockMatrix
@@ -53,8 +53,8 @@ class Assembler:
         self._backend = backend = select_backend(device)
         self._regions = RegionExpander(backend, mesh)
         with backend.active():
-            self._points = backend.asarray(mesh.points, np.float64, copy=True)
             self._topology = Topology(backend, mesh)
+        self._points = self._topology.points
 
     @property
     def device(self) -> str:
@@ -119,13 +119,17 @@ class Assembler:
             and not self._textbook
             and backend.can_sum_stars(cells, program)
         )
-        prepared = integral.prepare(cells, points, self._points, target.status, by_stars)
+        prepared = integral.prepare(cells, points, target.status, by_stars)
         if by_stars:
             return partial(backend.sum_stars, cells, program, points, prepared)
+        n_nodes, n_points = cells.element.n_nodes, integral.tables(cells).n_points
         if lumped:
             prepared = prepared._replace(shape_table=cells.table(table_for_lumping))
-        blocks = lumped_blocks if lumped else integrated_blocks
-        source = blocks(program, cells.element.n_nodes, integral.tables(cells).n_points)
+            source = lumped_blocks(program, n_nodes, n_points)
+        else:
+            most_sums = 0 if self._textbook else backend.sums_in_registers
+            span = span_for(n_nodes, program.n_sums, most_sums)
+            source = integrated_blocks(program, n_nodes, n_points, span)
         return partial(backend.sum_blocks, cells, source, prepared, plainly=self._textbook)
 
     def _matrix_of_arrays(self, given: Given, out: BlockMatrix | None) -> BlockMatrix:
@@ -145,9 +149,9 @@ class Assembler:
         integral, moved = self._integral(form, "force"), self._moved(points)
         target = self._vector_target(integral.program.components)
         for cells in self._topology.blocks:
-            prepared = integral.prepare(cells, moved, self._points, target.status, for_stars=False)
+            prepared = integral.prepare(cells, moved, target.status, for_stars=False)
             n_points = integral.tables(cells).n_points
-            source = integrated_blocks(integral.program, cells.element.n_nodes, n_points)
+            source = integrated_blocks(integral.program, cells.element.n_nodes, n_points, 1)
             self._sum_at_nodes(cells, node_sum(source), prepared, target)
         self._finish(target, integral.raise_fault)
         return target.values

@@ -6,6 +6,8 @@ pointers. Index arrays arrive as unsigned, which spares Numba's test for negativ
 
 import functools
 import hashlib
+import inspect
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, cast
@@ -22,6 +24,23 @@ def portable(function: Function) -> Function:
     return cast(Function, register_jitable(forceinline=True, error_model="numpy")(function))
 
 
+def unrolled(body: Callable[..., None], count: int) -> Callable[..., Any]:
+    """`for i in range(count): body(i, *arguments)` with no loop, so that each `i` is a constant."""
+    earlier = unrolled(body, count - 1) if count > 1 else nothing
+
+    @portable
+    def steps(*arguments: Any) -> None:
+        earlier(*arguments)
+        body(count - 1, *arguments)
+
+    return steps
+
+
+@portable
+def nothing(*_: Any) -> tuple[()]:
+    return ()
+
+
 def kernel_factory(factory: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
     """Build once for each set of arguments, and name the functions built after those arguments.
 
@@ -35,8 +54,7 @@ def kernel_factory(factory: Callable[Parameters, Result]) -> Callable[Parameters
         built = cast(Any, factory)(*arguments)
         recipe = repr([factory.__module__, factory.__qualname__, *map(_identity, arguments)])
         for part in built if isinstance(built, tuple) else (built,):
-            if callable(part) and part.__module__ != __name__:
-                _publish(part, recipe)
+            _publish(part, recipe)
         return cast(Result, built)
 
     return cast(Callable[Parameters, Result], functools.cache(build))
@@ -49,10 +67,18 @@ def _identity(value: object) -> object:
 
 
 def _publish(function: Any, recipe: str) -> None:
+    """Make a function importable from this module, and likewise those that it closes over."""
+    if not inspect.isfunction(function):
+        return
+    if getattr(sys.modules[function.__module__], function.__qualname__, None) is function:
+        return
+    recipe += function.__name__
     digest = hashlib.sha256(_source_digest() + recipe.encode()).hexdigest()[:16]
     function.__module__ = __name__
     function.__qualname__ = f"{function.__name__}_{digest}"
     globals()[function.__qualname__] = function
+    for index, cell in enumerate(function.__closure__ or ()):
+        _publish(cell.cell_contents, f"{recipe}.{index}")
 
 
 @functools.cache

@@ -95,7 +95,7 @@ class BlockMatrix:
             addend = None if add is None else backend.asarray(self._vector(add, "add"), self.dtype)
             destination = None if out is None else self._destination(out)
             direct = destination is not None and self._can_write(destination, factor, addend)
-            y = destination if direct else backend.xp.empty(self.shape[0], self.dtype)
+            y: Array = destination if direct else backend.xp.empty(self.shape[0], self.dtype)
             backend.multiply(self.pattern, self._data, factor, addend, y)
             if destination is None:
                 return like_inputs(y.reshape(factor.shape), (x, add), backend)

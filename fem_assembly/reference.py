@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import real_array
+from .arrays import index_type, real_array
 from .backends import select_backend
 from .elements import ELEMENTS, Element
 from .forms import AnisotropicElasticity, Diffusion, Elasticity, Form, Mass, NeoHookean, Nodal
@@ -36,8 +36,11 @@ def assemble_coo(mesh: Mesh, form_or_Ke: Any) -> Any:
     arrays, components = arrays_by_type(mesh, given, rank=2)
     size, total = components * mesh.n_nodes, None
     for cells, Ke in zip(mesh.cells.values(), arrays, strict=True):
-        local = np.arange(components, dtype=np.int32 if size < 2**31 else np.int64)
-        dofs = (local.dtype.type(components) * cells[:, :, None] + local).reshape(len(cells), -1)
+        dofs = (
+            np.arange(size, dtype=index_type(size))
+            .reshape(-1, components)[cells]
+            .reshape(len(cells), -1)
+        )
         rows, columns = np.repeat(dofs, dofs.shape[1], axis=1), np.tile(dofs, dofs.shape[1])
         triplets = _on_host(Ke).ravel(), (rows.ravel(), columns.ravel())
         part = scipy.sparse.coo_array(triplets, shape=(size, size)).tocsr()

@@ -28,7 +28,7 @@ class RegionExpander:
         self._partitions: dict[tuple[Any, ...], _Partition] = {}
 
     def expand(self, name: str, keys: Sequence[Any], values: NDArray[np.float64]) -> Array:
-        """`values[k]` for the elements of region `keys[k]`. Each element needs exactly one value."""
+        """`values[k]` for the elements of region `keys[k]`. Each needs exactly one value."""
         partition = self._partition(tuple(keys))
         for part, members in enumerate(partition.members):
             if not members:

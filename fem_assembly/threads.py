@@ -14,7 +14,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-_BYTES_PER_COPY = 1 << 21
+_BYTES_PER_COPY = 1 << 22
 _PIECES_PER_THREAD = 8  # evens out rows of unequal cost, and cores of unequal speed
 
 
@@ -61,7 +61,12 @@ def copy_in_parallel(source: NDArray[Any], destination: NDArray[Any]) -> None:
     def copy(start: int, stop: int) -> None:
         destination[start:stop] = source[start:stop]
 
-    in_parallel(copy, len(source), grain=max(1, _BYTES_PER_COPY // max(1, destination[:1].nbytes)))
+    in_parallel(copy, len(source), rows_per_copy(destination))
+
+
+def rows_per_copy(array: NDArray[Any]) -> int:
+    """How many of the array's rows are worth a thread's while to copy."""
+    return max(1, _BYTES_PER_COPY // max(1, array[:1].nbytes))
 
 
 @functools.cache

@@ -24,6 +24,7 @@ class CellBlock:
     element: Element
     first: int
     cells: Array
+    points: Array
     connectivity: Connectivity
     pattern: Pattern
     _tables: dict[Any, Any] = field(default_factory=dict)
@@ -53,6 +54,7 @@ class Topology:
 
     def __init__(self, backend: Backend, mesh: Mesh) -> None:
         self._backend, self._n_nodes = backend, mesh.n_nodes
+        self.points = backend.asarray(mesh.points, np.float64, copy=True)
         cells = [backend.asarray(block, np.int32, copy=True) for block in mesh.cells.values()]
         connectivities = [Connectivity(backend, [block], mesh.n_nodes) for block in cells]
         if len(cells) == 1:
@@ -64,7 +66,9 @@ class Topology:
         self.blocks: list[CellBlock] = []
         first = 0
         for name, block, connectivity in zip(mesh.cells, cells, connectivities, strict=True):
-            self.blocks.append(CellBlock(ELEMENTS[name], first, block, connectivity, self.pattern))
+            self.blocks.append(
+                CellBlock(ELEMENTS[name], first, block, self.points, connectivity, self.pattern)
+            )
             first += len(block)
         self.n_elements = first
 

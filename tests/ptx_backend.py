@@ -1,15 +1,16 @@
 """A back end that needs no GPU: it compiles every launch to PTX and keeps the text.
 
-The table builders are portable, so they also run, as plain Python. The summing kernels do not.
+The table builders are portable, so they also run, on the CPU. The summing kernels do not.
 """
 
 import functools
 from types import SimpleNamespace
 from unittest import mock
 
+from fem_assembly.backends.cpu import CPU
 from fem_assembly.backends.cuda.arguments import lowered, signature_of
 from fem_assembly.backends.cuda.compiler import cuda
-from fem_assembly.backends.cuda.simulator import Simulator, _as_kernels_see
+from fem_assembly.backends.cuda.simulator import Simulator
 
 
 @functools.cache
@@ -25,10 +26,8 @@ class PtxBackend(Simulator):
         self.launched = []
 
     def launch(self, kernel, blocks, threads, *args):
-        self.launched.append((kernel.__name__, ptx_of(kernel, lowered(args, id)[0])))
+        self.launched.append((kernel.__name__, ptx_of(kernel, lowered(args, id, []))))
 
     def for_each(self, body, count, *arguments):
         super().for_each(body, count, *arguments)
-        flat = _as_kernels_see(arguments)
-        for index in range(count):
-            body(index, *flat)
+        CPU.for_each(body, count, *arguments)

@@ -87,7 +87,7 @@ def test_quadratic_elements_with_curved_edges(device):
 @simulated
 @each_kernel
 def test_node_shared_by_thousands_of_elements(device, kernel):
-    """In the simulator the row is shorter, but still too long for a star's tile or a byte."""
+    """In the simulator the row is shorter, but still too long for one round or for a byte."""
     if SIMULATING and kernel == "textbook":
         pytest.skip("a row's length means nothing special to this kernel")
     mesh = hub(520 if SIMULATING else 5000)

@@ -73,6 +73,7 @@ def test_to_scipy_without_a_copy(device):
         assert np.shares_memory(K.to_scipy(copy=False).data, K.data)
 
 
+@pytest.mark.filterwarnings("ignore:Sparse")  # PyTorch's own notices
 @pytest.mark.parametrize("layout", ["csr", "bsr"])
 def test_to_torch(device, layout):
     pytest.importorskip("torch")

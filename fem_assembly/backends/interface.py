@@ -35,13 +35,15 @@ class Target(NamedTuple):
 class BlockSource(NamedTuple):
     """Where the blocks of the element matrices come from: a form, or the caller's array.
 
-    `block(data, corner, b)` stands for the block that couples a corner to node `b` of the same
-    element, and `entry(data, block, m)` is the `m`-th of its `size` entries, row by row.
+    `blocks(data, corner, b)` stands for the `span` blocks that couple a corner to the nodes from
+    `b` on of the same element; they share much of their work. `entry(data, blocks, i, m)` is entry
+    `m` of the `i`-th, which has `size` of them, row by row.
     """
 
-    block: Callable[..., Any]
+    blocks: Callable[..., Any]
     entry: Callable[..., float]
     size: int
+    span: int
 
 
 class Backend(ABC):
@@ -49,6 +51,7 @@ class Backend(ABC):
 
     name: str
     xp: Any  # NumPy or CuPy
+    sums_in_registers: int  # how many a thread should carry at once
 
     @abstractmethod
     def describe(self) -> str:

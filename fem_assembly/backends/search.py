@@ -1,5 +1,7 @@
 """Binary search inside kernels."""
 
+from typing import Any
+
 import numpy as np
 
 from ..arrays import Array
@@ -7,7 +9,7 @@ from ..compilation import portable
 
 
 @portable
-def position_in(ascending: Array, start: int, stop: int, value: int) -> np.int64:
+def position_in(ascending: Array, start: int, stop: int, value: int) -> Any:
     """The last place from `start` up to `stop` whose entry does not exceed `value`."""
     low, length = np.int64(start), np.int64(stop - start)
     while length > 1:

@@ -41,7 +41,7 @@ class Elasticity(BuiltInForm):
 class AnisotropicElasticity(BuiltInForm):
     """The stiffness of a solid whose stress is `C @ strain`.
 
-    `C` is a symmetric 6x6 matrix in the order xx, yy, zz, yz, xz, xy, for engineering shear strains.
+    `C` is symmetric and 6x6, in the order xx, yy, zz, yz, xz, xy, for engineering shear strains.
     """
 
     C: Coefficient

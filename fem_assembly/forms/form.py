@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
@@ -58,7 +58,7 @@ class Form:
         return type(self).__name__
 
     @property
-    def identity(self) -> Hashable | None:
+    def identity(self) -> object:
         """Equal for forms that calculate alike. None where that cannot be known."""
         return None
 
@@ -67,7 +67,7 @@ class BuiltInForm(Form):
     """A form whose calculation depends on nothing but its coefficients."""
 
     @property
-    def identity(self) -> Hashable:
+    def identity(self) -> object:
         return type(self)
 
 

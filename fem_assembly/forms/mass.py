@@ -1,7 +1,6 @@
 """Mass, and heat capacity."""
 
 import numbers
-from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -34,7 +33,7 @@ class Mass(BuiltInForm):
         super().__post_init__()
 
     @property
-    def identity(self) -> Hashable:
+    def identity(self) -> object:
         return type(self), self.components
 
     def block(self, test: Sample, trial: Sample, x: Any, density: Any) -> Any:

@@ -38,7 +38,7 @@ def write_program(traced: Trace) -> Program:
     stored = _at_level(Level.POINT, _frontier(sums, lambda symbol: symbol.level == Level.PAIR))
     finite = Check(all_finite([scale, *stored]), "the form's value is not finite")
     checks = [check for check in (*traced.checks, finite) if isinstance(check.condition, Symbol)]
-    everything = [*outputs, scale, *(check.condition for check in checks)]
+    everything: list[Value] = [*outputs, scale, *(check.condition for check in checks)]
     varying = _frontier(everything, lambda symbol: symbol.level > Level.UNIFORM)
     uniform = _at_level(Level.UNIFORM, varying)
     known = _read_from("uniform[{}]", uniform)
@@ -53,9 +53,10 @@ def write_program(traced: Trace) -> Program:
         at_point.lines.append(f"records[at + {i}] = {at_point.name(symbol)}")
     at_point.returns(["0", f"1.0 * {at_point.name(scale)}"])
 
+    terms: Sequence[Value] = sums or [0.0]
     signature = "accumulate(sums, uniform, records, at, test, trial)"
     accumulate = _Function(signature, known | _read_from("records[at + {}]", stored))
-    accumulate.returns([f"sums[{i}] + {accumulate.name(v)}" for i, v in enumerate(sums or [0.0])])
+    accumulate.returns([f"sums[{i}] + {accumulate.name(v)}" for i, v in enumerate(terms)])
 
     finish = _Function("finish(sums, uniform)", known | _read_from("sums[{}]", sums))
     finish.returns([finish.name(output) for output in outputs])

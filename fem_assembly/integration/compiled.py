@@ -31,8 +31,17 @@ class Prepared(NamedTuple):
     shape_table: Array
 
 
-def record_width(program: Program, for_stars: bool = False) -> int:
-    return 1 + program.n_stored + (9 if program.uses_gradients and not for_stars else 0)
+def record_layout(program: Program, n_points: int, for_stars: bool = False) -> tuple[int, int]:
+    """The length of a record, and the distance from one element's records to the next's.
+
+    That distance is odd, so that a GPU's threads find different elements in different cache banks.
+    """
+    width = 1 + program.n_stored + (9 if program.uses_gradients and not for_stars else 0)
+    return width, n_points * width | 1
+
+
+def star_stride(program: Program) -> int:
+    return record_layout(program, 1, for_stars=True)[1]
 
 
 @kernel_factory

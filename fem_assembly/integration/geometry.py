@@ -1,7 +1,7 @@
 """Vectors as tuples, and the map from the reference element to the mesh.
 
-A *shape table* holds four numbers for each quadrature point and node: the shape function's value
-and its reference gradient.
+A *shape table* holds four rows for each quadrature point, with a column for each node: the shape
+functions' values, and their slopes along each reference axis.
 """
 
 import sys
@@ -23,7 +23,7 @@ class Place(NamedTuple):
     first_corner: int
     n_nodes: int
     shape_table: Array
-    first_shape: int
+    point: int
 
 
 @portable
@@ -63,6 +63,17 @@ def combined(factors: Vector, rows: Rows) -> Vector:
 
 
 @portable
+def shape_value(table: Array, n_nodes: int, point: int, node: int) -> float:
+    return table[4 * point * n_nodes + node]
+
+
+@portable
+def shape_slopes(table: Array, n_nodes: int, point: int, node: int) -> Vector:
+    at = 4 * point * n_nodes + node
+    return table[at + n_nodes], table[at + 2 * n_nodes], table[at + 3 * n_nodes]
+
+
+@portable
 def tangents_at(points: Array, place: Place) -> Rows:
     """The rows of the Jacobian: the position's derivative along each reference axis."""
     # Differences from one node lose no digits to a distant origin.
@@ -70,7 +81,7 @@ def tangents_at(points: Array, place: Place) -> Rows:
     first = second = third = (0.0, 0.0, 0.0)
     for a in range(1, place.n_nodes):
         offset = minus(vector_at(points, 3 * place.cells[place.first_corner + a]), origin)
-        slopes = vector_at(place.shape_table, 4 * (place.first_shape + a) + 1)
+        slopes = shape_slopes(place.shape_table, place.n_nodes, place.point, a)
         first = plus_scaled(first, slopes[0], offset)
         second = plus_scaled(second, slopes[1], offset)
         third = plus_scaled(third, slopes[2], offset)
@@ -101,7 +112,7 @@ def field_value(field: Array, width: int, component: int, site: tuple[Place, Row
     place, total = site[0], 0.0
     for a in range(place.n_nodes):
         at_node = field[width * place.cells[place.first_corner + a] + component]
-        total += place.shape_table[4 * (place.first_shape + a)] * at_node
+        total += shape_value(place.shape_table, place.n_nodes, place.point, a) * at_node
     return total
 
 
@@ -112,6 +123,6 @@ def field_gradient(field: Array, width: int, component: int, site: tuple[Place, 
     at_first = field[width * place.cells[place.first_corner] + component]
     for a in range(1, place.n_nodes):
         rise = field[width * place.cells[place.first_corner + a] + component] - at_first
-        slopes = vector_at(place.shape_table, 4 * (place.first_shape + a) + 1)
+        slopes = shape_slopes(place.shape_table, place.n_nodes, place.point, a)
         total = plus_scaled(total, rise, slopes)
     return combined(total, site[1])

@@ -1,10 +1,8 @@
 """A form bound to a mesh for one assembly."""
 
 from collections.abc import Hashable, Mapping
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..arrays import Array, real_array
 from ..errors import InputError
@@ -15,8 +13,8 @@ from ..forms.tracing import trace
 from ..mesh import Mesh
 from ..regions import RegionExpander
 from ..topology import CellBlock, Topology
-from .compiled import Prepared, functions_of, record_width
-from .elements import GEOMETRY_FAULTS, Geometry, element_pass
+from .compiled import Prepared, functions_of, record_layout
+from .points import GEOMETRY_FAULTS, Geometry, handedness, point_pass
 from .tables import ShapeTables, tables_for_gradients, tables_for_values
 
 _programs: dict[Hashable, Program] = {}
@@ -54,31 +52,31 @@ class Integral:
         gradients = self.program.of_gradients_alone
         return cells.table(tables_for_gradients if gradients else tables_for_values)
 
-    def prepare(
-        self, cells: CellBlock, points: Array, mesh_points: Array, status: Array, for_stars: bool
-    ) -> Prepared:
-        """Start the pass over the elements of a block. Call it for each block in order."""
+    def prepare(self, cells: CellBlock, points: Array, status: Array, for_stars: bool) -> Prepared:
+        """Start the pass over a block's quadrature points. Call it for each block in order."""
         xp, count, tables = self._backend.xp, len(cells.cells), self.tables(cells)
-        records = xp.empty(count * tables.n_points * record_width(self.program, for_stars))
-        prepared = Prepared(self._uniform, records, tables.shapes)
-        geometry = Geometry(cells.cells, tables.weights, mesh_points, points is not mesh_points)
+        _, stride = record_layout(self.program, tables.n_points, for_stars)
+        prepared = Prepared(self._uniform, xp.empty(count * stride), tables.shapes)
+        moved = points is not cells.points
+        geometry = Geometry(cells.cells, tables.weights, cells.table(handedness), moved)
         own = [
             array[cells.first :] if by_element and cells.first else array
             for array, by_element in zip(self._arrays, self._by_element, strict=True)
         ]
-        self._faults.append(faults := xp.empty(count, np.uint8))
-        body = element_pass(self.program, cells.element.n_nodes, tables.n_points, for_stars)
-        self._backend.for_each(body, count, geometry, (points, *own), prepared, faults, status)
+        self._faults.append(faults := xp.empty((count, tables.n_points), np.uint8))
+        body = point_pass(self.program, cells.element.n_nodes, tables.n_points, for_stars)
+        self._backend.for_each(
+            body, faults.size, geometry, (points, *own), prepared, faults, status
+        )
         return prepared
 
     def raise_fault(self) -> None:
         """Raise the error for the first kind of fault that the pass found, if any."""
-        faults: NDArray[Any] = np.concatenate([self._backend.to_host(f) for f in self._faults])
-        if not faults.any():
-            return
-        code = int(faults[faults > 0].min())
-        complaint, error = (GEOMETRY_FAULTS + self.program.faults)[code - 1]
-        raise error(f"{complaint} in {self._mesh.name_elements(np.flatnonzero(faults == code))}")
+        faults = [self._backend.to_host(block) for block in self._faults]
+        for code, (complaint, error) in enumerate(GEOMETRY_FAULTS + self.program.faults, start=1):
+            has_it = np.concatenate([(block == code).any(axis=1) for block in faults])
+            if has_it.any():
+                raise error(f"{complaint} in {self._mesh.name_elements(np.flatnonzero(has_it))}")
 
 
 def _program_of(form: Form, method: str, layouts: tuple[Layout, ...]) -> Program:

@@ -5,12 +5,22 @@ from typing import Any
 
 from ..arrays import Array
 from ..backends.interface import BlockSource
-from ..compilation import kernel_factory, portable
+from ..compilation import kernel_factory, nothing, portable
 from ..forms.program import Program
-from .compiled import Prepared, functions_of, record_width
-from .geometry import combined, vector_at
+from .compiled import Prepared, functions_of, record_layout
+from .geometry import combined, shape_slopes, shape_value, vector_at
 
 Sample = tuple[float, float, float, float]  # a shape function's value and gradient
+Blocks = tuple[tuple[float, ...], ...]
+
+_WIDEST_SPAN = 5
+_SECTOR = 4  # the numbers in a GPU's 32-byte unit of caching
+
+
+def span_for(n_nodes: int, sums_per_block: int, most_sums: int) -> int:
+    """The most blocks that divide an element's row evenly and keep within `most_sums`."""
+    widest = min(_WIDEST_SPAN, max(1, most_sums // sums_per_block))
+    return max(span for span in range(1, widest + 1) if n_nodes % span == 0)
 
 
 @kernel_factory
@@ -24,61 +34,95 @@ def given_blocks(n_nodes: int, components: int, rank: int) -> BlockSource:
         return corner * components * row_length + b * columns
 
     @portable
-    def entry(values: Array, first: int, m: int) -> float:
-        return values[first + m // columns * row_length + m % columns]
+    def entry(values: Array, first: int, i: int, m: int) -> float:
+        return values[first + m // columns * row_length + i * columns + m % columns]
 
-    return BlockSource(first_entry, entry, components * columns)
+    return BlockSource(first_entry, entry, components * columns, span=1)
 
 
 @kernel_factory
-def integrated_blocks(program: Program, n_nodes: int, n_points: int) -> BlockSource:
+def integrated_blocks(program: Program, n_nodes: int, n_points: int, span: int) -> BlockSource:
     """Blocks of a form, integrated when they are asked for."""
-    _, _, accumulate, finish = functions_of(program)
-    sample = _sampler(program, n_nodes)
-    width, zeros = record_width(program), (0.0,) * program.n_sums
+    sample, (add_point, finish) = _sampler(program, n_nodes), _for_span(program, n_nodes, span)
+    (width, stride), zeros = record_layout(program, n_points), ((0.0,) * program.n_sums,) * span
+
+    n_spans, last = n_nodes // span, n_points * width - 1
 
     @portable
-    def integrate(prepared: Prepared, corner: int, b: int) -> tuple[float, ...]:
-        element, a = corner // n_nodes, corner % n_nodes
-        sums = zeros
-        for q in range(n_points):
-            at = (element * n_points + q) * width
-            test = sample(prepared, at, q, a, prepared.records[at])
-            trial = sample(prepared, at, q, b, 1.0)
-            sums = accumulate(sums, prepared.uniform, prepared.records, at + 1, test, trial)
-        return finish(sums, prepared.uniform)
+    def fetch_ahead(records: Array, element: int, which_span: int) -> float:
+        """Zero, after reading from every cache sector of the element's records at once.
 
-    return BlockSource(integrate, _entry_of_tuple(), program.size)
+        The loop over the points would otherwise wait for memory at each of them.
+        """
+        total = 0.0
+        for turn in range(last // (_SECTOR * n_spans) + 1):
+            total += records[element * stride + min(_SECTOR * (turn * n_spans + which_span), last)]
+        return 0.0 * total
+
+    @portable
+    def integrate(prepared: Prepared, corner: int, b: int) -> Blocks:
+        element, a = corner // n_nodes, corner % n_nodes
+        sums, zero = zeros, fetch_ahead(prepared.records, element, b // span)
+        for q in range(n_points):
+            at = element * stride + q * width
+            test = sample(prepared, at, q, a, prepared.records[at] + zero)
+            sums = add_point(sums, prepared, at, q, test, b)
+        return finish(sums, prepared)
+
+    return BlockSource(integrate, _entry_of_tuples, program.size, span)
+
+
+@kernel_factory
+def _for_span(program: Program, n_nodes: int, span: int) -> tuple[Callable[..., Blocks], ...]:
+    """`accumulate` and `finish` for a tuple of `span` blocks.
+
+    Numba cannot build a tuple in a loop, so each takes the first block and passes on the rest.
+    """
+    _, _, accumulate, finish = functions_of(program)
+    sample = _sampler(program, n_nodes)
+    add_rest, finish_rest = (
+        _for_span(program, n_nodes, span - 1) if span > 1 else (nothing, nothing)
+    )
+
+    @portable
+    def add_point(
+        sums: Blocks, prepared: Prepared, at: int, q: int, test: Sample, b: int
+    ) -> Blocks:
+        trial = sample(prepared, at, q, b, 1.0)
+        first = accumulate(sums[0], prepared.uniform, prepared.records, at + 1, test, trial)
+        return (first,) + add_rest(sums[1:], prepared, at, q, test, b + 1)  # noqa: RUF005
+
+    @portable
+    def finish_all(sums: Blocks, prepared: Prepared) -> Blocks:
+        return (finish(sums[0], prepared.uniform),) + finish_rest(sums[1:], prepared)  # noqa: RUF005
+
+    return add_point, finish_all
+
+
+@portable
+def _entry_of_tuples(data: Any, blocks: Blocks, i: int, m: int) -> float:
+    return blocks[i][m]
 
 
 @kernel_factory
 def lumped_blocks(program: Program, n_nodes: int, n_points: int) -> BlockSource:
     """Blocks of a mass matrix cut down to its diagonal, which is scaled to the element's mass."""
-    finish = functions_of(program).finish
+    finish, (_, stride) = functions_of(program).finish, record_layout(program, n_points)
 
     @portable
-    def lump(prepared: Prepared, corner: int, b: int) -> tuple[float, ...]:
+    def lump(prepared: Prepared, corner: int, b: int) -> Blocks:
         share = 0.0
         if corner % n_nodes == b:
             mass = trace = 0.0
             for q in range(n_points):
-                weight = prepared.records[corner // n_nodes * n_points + q]
+                weight = prepared.records[corner // n_nodes * stride + q]
                 mass += weight
                 share += weight * prepared.shape_table[2 * (q * n_nodes + b)]
                 trace += weight * prepared.shape_table[2 * (q * n_nodes + b) + 1]
             share *= mass / trace if trace > 0 else 0.0
-        return finish((share,), prepared.uniform)
+        return (finish((share,), prepared.uniform),)
 
-    return BlockSource(lump, _entry_of_tuple(), program.size)
-
-
-@kernel_factory
-def _entry_of_tuple() -> Callable[..., float]:
-    @portable
-    def entry(data: Any, block: tuple[float, ...], m: int) -> float:
-        return block[m]
-
-    return entry
+    return BlockSource(lump, _entry_of_tuples, program.size, span=1)
 
 
 @kernel_factory
@@ -87,13 +131,12 @@ def _sampler(program: Program, n_nodes: int) -> Callable[..., Sample]:
 
     @portable
     def sample(prepared: Prepared, record: int, q: int, node: int, factor: float) -> Sample:
-        shape = 4 * (q * n_nodes + node)
-        value = factor * prepared.shape_table[shape]
+        value = factor * shape_value(prepared.shape_table, n_nodes, q, node)
         if not uses_gradients:
             return value, 0.0, 0.0, 0.0
         records, at = prepared.records, record + inverse_at
         inverse = vector_at(records, at), vector_at(records, at + 3), vector_at(records, at + 6)
-        x, y, z = combined(vector_at(prepared.shape_table, shape + 1), inverse)
+        x, y, z = combined(shape_slopes(prepared.shape_table, n_nodes, q, node), inverse)
         return value, factor * x, factor * y, factor * z
 
     return sample

@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 from ..compilation import kernel_factory, portable
 from ..forms.program import Program
-from .compiled import Prepared, functions_of, record_width
+from .compiled import Prepared, functions_of, star_stride
 from .geometry import Vector, cross, minus, scaled
 
 
@@ -27,7 +27,7 @@ def centre_gradient(weight: float, first: Vector, second: Vector, third: Vector)
 def edge_adder(program: Program) -> Callable[..., tuple[float, ...]]:
     """A function that adds one element's share to the sums of the block for one edge."""
     accumulate = functions_of(program).accumulate
-    width = record_width(program, for_stars=True)
+    stride = star_stride(program)
 
     @portable
     def add_edge(
@@ -42,7 +42,7 @@ def edge_adder(program: Program) -> Callable[..., tuple[float, ...]]:
         test = (0.0, centre[0], centre[1], centre[2])
         trial = (0.0, far_end[0], far_end[1], far_end[2])
         return accumulate(
-            sums, prepared.uniform, prepared.records, element * width + 1, test, trial
+            sums, prepared.uniform, prepared.records, element * stride + 1, test, trial
         )
 
     return add_edge

@@ -10,7 +10,7 @@ from ..topology import CellBlock
 
 
 class ShapeTables(NamedTuple):
-    """`shapes[q, a]` holds the value of shape function `a` and its reference gradient."""
+    """A rule's shape table (see `geometry`) and its weights."""
 
     shapes: Array
     weights: Array
@@ -34,5 +34,7 @@ def table_for_lumping(cells: CellBlock) -> Array:
 
 def _tables(cells: CellBlock, rule: Rule) -> ShapeTables:
     shapes = np.dstack([cells.element.values(rule.points), cells.element.gradients(rule.points)])
-    on_device = (cells.backend.asarray(table, np.float64) for table in (shapes, rule.weights))
+    on_device = (
+        cells.backend.asarray(table, np.float64) for table in (shapes.swapaxes(1, 2), rule.weights)
+    )
     return ShapeTables(next(on_device), next(on_device), len(rule.weights))

@@ -10,7 +10,7 @@ from ..compilation import kernel_factory, portable
 
 @kernel_factory
 def node_sum(source: BlockSource) -> Callable[..., None]:
-    block_of, entry, size = source
+    block_of, entry, size, _ = source
 
     @portable
     def sum_at_node(node: int, offsets: Array, corners: Array, data: Any, target: Target) -> None:
@@ -20,7 +20,7 @@ def node_sum(source: BlockSource) -> Callable[..., None]:
         for j in range(offsets[node], offsets[node + 1]):
             block = block_of(data, corners[j], 0)
             for m in range(size):
-                values[node * size + m] += entry(data, block, m)
+                values[node * size + m] += entry(data, block, 0, m)
         for m in range(size):
             if not abs(values[node * size + m]) <= target.largest:
                 target.status[NOT_FINITE] = 1

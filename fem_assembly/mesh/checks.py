@@ -1,6 +1,6 @@
 """Turning a caller's arrays into the ones that a mesh holds, or saying why they will not do."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..elements import ELEMENTS
 from ..errors import MeshError, numbered
+from ..threads import in_parallel, rows_per_copy
 
 Indices = NDArray[np.int32]
 
@@ -23,7 +24,7 @@ def checked_points(points: ArrayLike) -> NDArray[np.float64]:
     if array.ndim != 2 or array.shape[1] != 3:
         raise MeshError(f"points must have shape (n_nodes, 3), not {array.shape}")
     array = np.ascontiguousarray(array, dtype=np.float64)
-    if not np.isfinite(array).all():
+    if not _throughout(array, lambda rows: np.isfinite(rows).all()):
         nodes = np.flatnonzero(~np.isfinite(array).all(axis=1))
         raise MeshError(f"the coordinates of {numbered('node', nodes)} are not finite")
     return array
@@ -66,7 +67,7 @@ def checked_indices(
     # Seen as unsigned, a negative index is huge, so one pass checks both ends of the range.
     unsigned = array.view(array.dtype.str.replace("i", "u"))
     limit = min(count, np.iinfo(array.dtype).max + 1, _MOST_INDICES)
-    if int(unsigned.max()) >= limit:
+    if not _throughout(np.atleast_1d(unsigned), lambda rows: int(rows.max()) < limit):
         outside = (array < 0) | (array >= limit)
         rows = first_row + np.flatnonzero(outside.reshape((*array.shape[:1], -1)).any(axis=-1))
         raise MeshError(
@@ -86,6 +87,15 @@ def checked_ids(ids: ArrayLike | None, count: int, owner: str) -> NDArray[np.int
             f"{owner} must be {count} integers, not {array.dtype} of shape {array.shape}"
         )
     return array.astype(np.int64, copy=False)
+
+
+def _throughout(array: NDArray[Any], holds: Callable[[NDArray[Any]], Any]) -> bool:
+    """Whether something holds of every run of rows. A GPU assembles as fast as one core looks."""
+    verdicts = []
+    in_parallel(
+        lambda a, b: verdicts.append(holds(array[a:b])), len(array), 2 * rows_per_copy(array)
+    )
+    return all(verdicts)
 
 
 def _type_of(shape: tuple[int, ...]) -> str:

@@ -1,13 +1,12 @@
 """New nodes at the middles of a tetrahedral mesh's edges, for finer or quadratic elements."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from numpy.typing import NDArray
 
 from ..elements.tetra import TETRA10
 from ..errors import MeshError
 from .checks import Indices
+from .edges import edge_keys
 from .mesh import Mesh
 
 _TRIANGLE_EDGES = [(0, 1), (1, 2), (2, 0)]
@@ -30,11 +29,11 @@ def quadratic(mesh: Mesh) -> Mesh:
     if list(mesh.cells) == ["tetra10"]:
         return mesh
     cells = _tetrahedra(mesh, "to_quadratic")
-    edges, edge_of = np.unique(_edge_keys(cells, TETRA10.split_edges), return_inverse=True)
+    edges, edge_of = np.unique(edge_keys(cells, TETRA10.split_edges), return_inverse=True)
     low, high = edges >> 32, edges & 0xFFFFFFFF
 
     def with_face_middles(key: str | int, faces: Indices) -> NDArray[np.int64]:
-        keys = _edge_keys(faces, _TRIANGLE_EDGES)
+        keys = edge_keys(faces, _TRIANGLE_EDGES)
         found = np.searchsorted(edges, keys).clip(max=len(edges) - 1)
         if faces.shape[1] != 3 or (edges[found] != keys).any():
             raise MeshError(f"boundary {key!r} has faces that belong to no tetrahedron")
@@ -85,9 +84,3 @@ def _tetrahedra(mesh: Mesh, method: str) -> Indices:
             f"{method}() needs 4-node tetrahedra alone; this mesh has {', '.join(mesh.cells)}"
         )
     return mesh.cells["tetra"]
-
-
-def _edge_keys(cells: Indices, edges: Sequence[tuple[int, int]]) -> NDArray[np.int64]:
-    """One integer for each edge of each cell, the same from whichever cell it is seen."""
-    first, second = (cells[:, ends] for ends in np.transpose(edges))
-    return np.minimum(first, second).astype(np.int64) << 32 | np.maximum(first, second)

@@ -22,6 +22,7 @@ from .rows import RowTables, row_kernel, star_kernel
 class CpuBackend(Backend):
     name = "cpu"
     xp = np
+    sums_in_registers = 18
 
     corners_by_node = staticmethod(tables.corners_by_node)
     neighbours = staticmethod(tables.neighbours)

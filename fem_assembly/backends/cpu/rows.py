@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ...arrays import Array
-from ...compilation import kernel_factory, portable
+from ...compilation import kernel_factory, portable, unrolled
 from ...forms.program import Program
-from ...integration.compiled import Prepared, functions_of, record_width
+from ...integration.compiled import Prepared, functions_of, star_stride
 from ...integration.geometry import minus, vector_at
 from ...integration.stars import centre_gradient, edge_adder
 from ..interface import NOT_FINITE, BlockSource, Target
@@ -35,7 +35,15 @@ def _write_row(row: Array, count: int, first: int, target: Target) -> None:
 @kernel_factory
 def row_kernel(source: BlockSource, n_nodes: int) -> Callable[..., None]:
     """Any element, any source of blocks."""
-    block_of, entry, size = source
+    blocks_of, entry, size, span = source
+
+    @portable
+    def add_block(i: int, row: Array, data: Any, blocks: Any, slots: Array, pair: int) -> None:
+        at = slots[pair + i] * size
+        for m in range(size):
+            row[at + m] += entry(data, blocks, i, m)
+
+    add_span = unrolled(add_block, span)
 
     def sum_rows(
         start: int, stop: int, tables: RowTables, data: Any, target: Target, row: Array
@@ -44,10 +52,9 @@ def row_kernel(source: BlockSource, n_nodes: int) -> Callable[..., None]:
         for node in range(max(start, 0), stop):
             for j in range(offsets[node], offsets[node + 1]):
                 corner = corners[j]
-                for b in range(n_nodes):
-                    block, at = block_of(data, corner, b), slots[j * n_nodes + b] * size
-                    for m in range(size):
-                        row[at + m] += entry(data, block, m)
+                for run in range(n_nodes // span):
+                    blocks = blocks_of(data, corner, run * span)
+                    add_span(row, data, blocks, slots, j * n_nodes + run * span)
             _write_row(row, (indptr[node + 1] - indptr[node]) * size, indptr[node] * size, target)
 
     return sum_rows
@@ -57,7 +64,7 @@ def row_kernel(source: BlockSource, n_nodes: int) -> Callable[..., None]:
 def star_kernel(program: Program) -> Callable[..., None]:
     """4-node tetrahedra and gradients alone. See `integration.stars`."""
     add_edge, finish = edge_adder(program), functions_of(program).finish
-    width, n_sums, size = record_width(program, for_stars=True), program.n_sums, program.size
+    stride, n_sums, size = star_stride(program), program.n_sums, program.size
     zeros = (0.0,) * n_sums
 
     @portable
@@ -94,7 +101,7 @@ def star_kernel(program: Program) -> Callable[..., None]:
                     vector_at(spokes, 3 * q),
                     vector_at(spokes, 3 * r),
                 )
-                centre = centre_gradient(prepared.records[element * width], u, v, w)
+                centre = centre_gradient(prepared.records[element * stride], u, v, w)
                 add_to(sums, p, add_edge(zeros, prepared, element, centre, v, w))
                 add_to(sums, q, add_edge(zeros, prepared, element, centre, w, u))
                 add_to(sums, r, add_edge(zeros, prepared, element, centre, u, v))

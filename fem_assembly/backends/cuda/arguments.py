@@ -1,7 +1,6 @@
 """Kernel arguments as bare pointers and numbers.
 
-A launch with array objects spends about 100 microseconds describing them, which is longer than a
-small mesh takes to assemble. A pointer also indexes with no stride and no test of the sign.
+A pointer needs no describing at each launch, and indexes with no stride and no test of the sign.
 """
 
 from collections.abc import Callable
@@ -15,20 +14,19 @@ from ...arrays import Array
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
 
 
-def lowered(arguments: tuple[Any, ...], address: Callable[[Array], int]) -> tuple[Any, list[Any]]:
-    """A hashable description of the arguments' types, and the values to launch with."""
+def lowered(arguments: tuple[Any, ...], address: Callable[[Array], int], values: list[Any]) -> Any:
+    """Append the flat launch parameters to `values`, and describe their types in a hashable way."""
     kinds: list[Any] = [type(arguments)]
-    values = []
     for argument in arguments:
         if type(argument) in _SCALARS:
-            kind, value = type(argument), argument
+            kinds.append(type(argument))
+            values.append(argument)
         elif isinstance(argument, tuple):
-            kind, value = lowered(argument, address)
+            kinds.append(lowered(argument, address, values))
         else:
-            kind, value = argument.dtype, address(argument)
-        kinds.append(kind)
-        values.append(value)
-    return tuple(kinds), values
+            kinds.append(argument.dtype)
+            values.append(address(argument))
+    return tuple(kinds)
 
 
 def signature_of(kinds: tuple[Any, ...]) -> tuple[Any, ...]:

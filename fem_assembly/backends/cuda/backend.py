@@ -11,20 +11,20 @@ from ...forms.program import Program
 from ...pattern import Pattern
 from ...topology import CellBlock
 from ..interface import Backend, BlockSource, Target
-from ..search import position_in
 from . import product, staged, star_tables, stars, tables, textbook
 from .compiler import cuda
-from .indexing import unsigned
+from .indexing import u32
 
 _THREADS = 128
 
 
 class CudaBackend(Backend):
     name = "cuda"
+    sums_in_registers = 45
 
     @abstractmethod
     def launch(self, kernel: Callable[..., None], blocks: int, threads: int, *args: Any) -> None:
-        """Queue `kernel` under `cuda.jit`. It must bear more thread blocks than it asks for."""
+        """Queue `kernel` under `cuda.jit`."""
 
     @abstractmethod
     def stable_order(self, keys: Array) -> Array:
@@ -41,7 +41,10 @@ class CudaBackend(Backend):
         self.launch(_thread_for_each(body), -(-count // _THREADS), _THREADS, count, arguments)
 
     def for_each_block(self, body: Callable[..., None], pattern: Pattern, *args: Any) -> None:
-        self.for_each(_with_row(body), pattern.n_blocks, pattern.indptr, pattern.n_nodes, args)
+        lane_bits = max(4, pattern.longest_row.bit_length() - 5)  # at most 32 blocks for a thread
+        self.for_each(
+            _along_row(body), pattern.n_nodes << lane_bits, lane_bits, pattern.indptr, args
+        )
 
     def corners_by_node(self, nodes: Array, n_nodes: int) -> tuple[Array, Array]:
         return tables.corners_by_node(self, nodes, n_nodes)
@@ -71,7 +74,7 @@ class CudaBackend(Backend):
 @kernel_factory
 def _thread_for_each(body: Callable[..., None]) -> Callable[..., None]:
     def for_each(count: int, arguments: tuple[Any, ...]) -> None:
-        index = unsigned(cuda.blockIdx.x) * _THREADS + unsigned(cuda.threadIdx.x)
+        index = u32(cuda.blockIdx.x) * _THREADS + u32(cuda.threadIdx.x)
         if index < count:
             body(index, *arguments)
 
@@ -79,9 +82,13 @@ def _thread_for_each(body: Callable[..., None]) -> Callable[..., None]:
 
 
 @kernel_factory
-def _with_row(body: Callable[..., None]) -> Callable[..., None]:
+def _along_row(body: Callable[..., None]) -> Callable[..., None]:
     @portable
-    def with_row(block: int, indptr: Array, n_nodes: int, arguments: tuple[Any, ...]) -> None:
-        body(position_in(indptr, 0, n_nodes, block), block, *arguments)
+    def along_row(index: int, lane_bits: int, indptr: Array, arguments: tuple[Any, ...]) -> None:
+        row, lanes = index >> lane_bits, 1 << lane_bits
+        block = indptr[row] + (index & (lanes - 1))
+        while block < indptr[row + 1]:
+            body(row, block, *arguments)
+            block += lanes
 
-    return with_row
+    return along_row

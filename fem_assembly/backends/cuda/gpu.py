@@ -1,7 +1,8 @@
-"""A real GPU: CuPy's memory and streams, and Numba's launches."""
+"""A real GPU: CuPy's memory and streams, and kernels from `cuda.jit`."""
 
 import functools
 import operator
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -9,19 +10,20 @@ from typing import Any
 import cupy
 import cupyx
 import numpy as np
+from cuda.core import LaunchConfig, Stream, launch
 from numpy.typing import DTypeLike, NDArray
 
 from ...arrays import Array
 from ...compilation import portable
 from ...errors import DeviceError
-from ...threads import copy_in_parallel
+from ...threads import copy_in_parallel, in_parallel, rows_per_copy
 from .arguments import lowered, signature_of
 from .backend import CudaBackend
 from .compiler import cuda
 
-_SMALLEST_GRID = 128  # Numba warns of any launch with fewer thread blocks
 _SMALL_TRANSFER = 1 << 20
-_STAGING_BYTES = 1 << 25
+_STAGING_BYTES = 1 << 27
+_LOADING = threading.Lock()  # Numba has none round loading a kernel
 _address = operator.attrgetter("data.ptr")
 
 
@@ -51,9 +53,11 @@ class Gpu(CudaBackend):
         cupy.cuda.get_current_stream().synchronize()
 
     def launch(self, kernel: Callable[..., None], blocks: int, threads: int, *args: Any) -> None:
-        kinds, values = lowered(args, _address)
-        stream = _numba_stream(self._index, cupy.cuda.get_current_stream().ptr)
-        _compiled(self._index, kernel, kinds)[max(blocks, _SMALLEST_GRID), threads, stream](*values)
+        # Numba's own launch takes 100 microseconds, longer than a small mesh takes to assemble.
+        values: list[Any] = []
+        function = _compiled(self._index, kernel, lowered(args, _address, values))
+        stream = _stream(self._index, cupy.cuda.get_current_stream().ptr)
+        launch(stream, _grid(blocks, threads), function.kernel, *values)
 
     def stable_order(self, keys: Array) -> Array:
         try:
@@ -68,15 +72,25 @@ class Gpu(CudaBackend):
 
     def asarray(self, array: Array, dtype: DTypeLike, copy: bool = False) -> Array:
         if isinstance(array, cupy.ndarray):
-            return cupy.array(array, dtype, copy=True if copy else None, order="C")
+            return array.astype(dtype, order="C", copy=copy)
         if array.nbytes < _SMALL_TRANSFER:
             return cupy.asarray(np.asarray(array, dtype, order="C"), blocking=True)
         result = cupy.empty(array.shape, dtype)
         for rows, staging in _staged(result):
-            copy_in_parallel(array[rows], staging)
-            result[rows].set(staging)
-            self.wait()
+            self._upload(array[rows], staging, result[rows])
         return result
+
+    def _upload(self, source: NDArray[Any], staging: NDArray[Any], destination: Array) -> None:
+        """Each thread sends its piece on as soon as it is staged."""
+        stream = cupy.cuda.get_current_stream()
+
+        def send(start: int, stop: int) -> None:
+            staging[start:stop] = source[start:stop]
+            with cupy.cuda.Device(self._index):
+                destination[start:stop].set(staging[start:stop], stream)
+
+        in_parallel(send, len(source), rows_per_copy(staging))
+        stream.synchronize()
 
     def to_host(self, array: Array, copy: bool = False) -> NDArray[Any]:
         if array.nbytes < _SMALL_TRANSFER:
@@ -109,12 +123,19 @@ _gpu = functools.cache(Gpu)
 
 @functools.cache
 def _compiled(gpu: int, kernel: Callable[..., None], kinds: tuple[Any, ...]) -> Any:
-    return cuda.jit(signature_of(kinds), cache=True)(kernel)
+    with _LOADING:
+        (overload,) = cuda.jit(signature_of(kinds), cache=True)(kernel).overloads.values()
+        return overload.library.get_cufunc()
 
 
 @functools.lru_cache
-def _numba_stream(gpu: int, handle: int) -> Any:
-    return cuda.external_stream(handle) if handle else 0
+def _stream(gpu: int, handle: int) -> Stream:
+    return Stream.from_handle(handle)
+
+
+@functools.lru_cache
+def _grid(blocks: int, threads: int) -> LaunchConfig:
+    return LaunchConfig(grid=blocks, block=threads)
 
 
 def _staged(array: Array) -> Iterator[tuple[slice, NDArray[Any]]]:

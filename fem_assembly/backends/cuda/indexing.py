@@ -1,17 +1,14 @@
 """Cheap index arithmetic, and the shape of what kernels stage."""
 
+from typing import Any
+
 import numpy as np
 
-from ...compilation import portable
+from .compiler import SIMULATING
 
-
-@portable
-def unsigned(index: int) -> np.int64:
-    """`index`, with the promise that it lies from 0 to 2^32 - 1.
-
-    The compiler then drops the test for a negative index, and divides in 32 bits.
-    """
-    return np.int64(np.uint32(index))
+# Numba widens every integer result to 64 signed bits, which a GPU handles in two halves and tests
+# for a negative index. Narrowing again keeps the work in 32. The simulator would never widen.
+u32: Any = int if SIMULATING else np.uint32
 
 
 def panel_width(size: int) -> int:

@@ -9,13 +9,13 @@ from ...arrays import Array
 from ...compilation import kernel_factory, portable
 from ...pattern import Pattern
 from .compiler import cuda
-from .indexing import unsigned
+from .indexing import u32
 
 if TYPE_CHECKING:
     from .backend import CudaBackend
 
 THREADS = 128
-LANES = 8  # threads that share one scalar row
+LANES = 4  # threads that share one scalar row
 
 
 @kernel_factory
@@ -41,8 +41,8 @@ def product_kernel(components: int) -> Callable[..., None]:
         """A group of threads shares a row's blocks, and one thread adds up their partial sums."""
         partial = cuda.shared.array(THREADS, np.float64)
         thread, first_dof = (
-            unsigned(cuda.threadIdx.x),
-            unsigned(cuda.blockIdx.x) * (THREADS // LANES),
+            u32(cuda.threadIdx.x),
+            u32(cuda.blockIdx.x) * (THREADS // LANES),
         )
         dof, total = first_dof + thread // LANES, 0.0
         if dof < n_dofs:

@@ -26,8 +26,7 @@ class Simulator(CudaBackend):
         return np.argsort(keys, kind="stable")
 
     def launch(self, kernel: Callable[..., None], blocks: int, threads: int, *args: Any) -> None:
-        # One block too many, as a GPU's smallest grids have.
-        cuda.jit(kernel)[blocks + 1, threads](*map(_as_kernels_see, args))
+        cuda.jit(kernel)[blocks, threads](*map(_as_kernels_see, args))
 
 
 def _as_kernels_see(argument: Any) -> Any:

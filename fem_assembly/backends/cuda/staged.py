@@ -1,8 +1,7 @@
-"""The tuned kernel for any element and any source of blocks: a thread for each pair.
+"""The tuned kernel for any element and any source of blocks.
 
-The pairs (see `tables`) are sorted by the block of the matrix that they add to. A thread block owns
-a *tile*: a run of the matrix's blocks, with about as many pairs as it has threads. All threads
-have the same work whatever the rows' lengths, and a long row simply spans several tiles.
+Threads take the pairs (see `tables`) in the order of the elements, so that neighbours read the same
+data and all have the same work, whatever the lengths of the rows.
 """
 
 from collections.abc import Callable
@@ -10,86 +9,135 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ...arrays import Array, index_type
-from ...compilation import kernel_factory, portable
+from ...arrays import Array
+from ...compilation import kernel_factory, portable, unrolled
 from ...topology import CellBlock
 from ..interface import BAD_ELEMENT, NOT_FINITE, BlockSource, Target
 from .compiler import cuda
-from .indexing import panel_width, unsigned
-from .tables import pairs_before, slots_of
+from .indexing import panel_width, u32
+from .staged_tables import PLACES, Tables, tables_of
 
 if TYPE_CHECKING:
     from .backend import CudaBackend
 
-THREADS = 256
-_PAIRS_PER_TILE = THREADS - 16  # leaves room for the rest of the last block's pairs
-_MOST_BLOCKS_PER_TILE = 4096  # on a mixed mesh, many blocks have no pair of this cell type
+_FEWEST_THREADS = 96
 
 
-class Tables(NamedTuple):
-    n_tiles: int
-    tiles: Array  # the first block and the first pair of each tile, then the ends
-    first_pair: Array  # of each block
-    pairs: Array  # corner * nodes per element + b
+class Round(NamedTuple):
+    """What passes through shared memory at once.
+
+    That is a whole tile, unless one row overflows it or a block has more than nine entries.
+    """
+
+    first_corner: int
+    n_pairs: int
+    first_block: int
+    n_blocks: int
+    first_place: int
+    first_entry: int
+
+
+def threads_for(source: BlockSource) -> int:
+    """Whole warps, with a thread for each span of blocks in a full tile."""
+    return max(_FEWEST_THREADS, -(-PLACES // source.span // 32) * 32)
 
 
 @kernel_factory
 def staged_kernel(source: BlockSource, n_nodes: int) -> Callable[..., None]:
-    block_of, entry, size = source
-    width = panel_width(size)
-    capacity = THREADS * width
+    blocks_of, entry, size, span = source
+    threads, width = threads_for(source), panel_width(size)
+    n_staged, n_starts = PLACES * width, PLACES + 1
+    lanes, per_lane = (3, 3) if width == 9 else (width, 1)
 
     @portable
-    def stage(staged: Array, thread: int, data: Any, pair: int, panel: int) -> None:
-        block = block_of(data, pair // n_nodes, pair % n_nodes)
-        for m in range(width):
-            staged[thread * width + m] = entry(data, block, panel + m)
+    def stage_starts(thread: int, starts: Array, tables: Tables, now: Round) -> None:
+        """Where each block's terms begin."""
+        before = now.first_corner * n_nodes + now.first_place
+        for turn in range(-(-n_starts // threads)):
+            k = u32(turn * threads + thread)
+            start = tables.first_place[now.first_block + min(k, now.n_blocks)] - before
+            if k < n_starts:
+                starts[k] = min(max(start, 0), PLACES)
 
     @portable
-    def sum_of(staged: Array, start: int, stop: int, m: int) -> float:
-        total = 0.0
-        at, end = unsigned(start * width + m), unsigned(stop * width)
-        while at < end:
-            total += staged[at]
-            at = unsigned(at + width)
-        return total
+    def place_of(tables: Tables, now: Round, pair: int) -> int:
+        return u32(tables.places[now.first_corner * n_nodes + pair] - now.first_place)
+
+    @portable
+    def stage_block(
+        i: int, staged: Array, tables: Tables, now: Round, pair: int, data: Any, blocks: Any
+    ) -> None:
+        place = place_of(tables, now, pair + i)
+        if 0 <= place < PLACES:
+            for m in range(width):
+                staged[u32(place * width + m)] = entry(data, blocks, i, now.first_entry + m)
+
+    stage_span = unrolled(stage_block, span)
+
+    @portable
+    def stage_pairs(thread: int, staged: Array, tables: Tables, now: Round, data: Any) -> None:
+        pair = u32(thread * span)
+        while pair < now.n_pairs:
+            corner, is_due = tables.corners[now.first_corner + u32(pair // n_nodes)], False
+            for i in range(span):
+                is_due |= u32(place_of(tables, now, pair + i)) < PLACES
+            if is_due:
+                blocks = blocks_of(data, corner, u32(pair % n_nodes))
+                stage_span(staged, tables, now, pair, data, blocks)
+            pair = u32(pair + threads * span)
+
+    @portable
+    def write_sums(
+        thread: int, staged: Array, starts: Array, now: Round, target: Target, adding: bool
+    ) -> None:
+        """`lanes` threads sum each block's terms: one for a column of a 3x3, else for an entry."""
+        k, lane, finite = u32(thread // lanes), u32(thread % lanes), True
+        totals = cuda.local.array(per_lane, np.float64)
+        while thread < threads // lanes * lanes and k < now.n_blocks:
+            term, end = u32(starts[k] * width + lane), u32(starts[u32(k + 1)] * width + lane)
+            if term != end or not adding:
+                at = (now.first_block + k) * size + now.first_entry + lane
+                for i in range(per_lane):
+                    totals[i] = target.values[at + i * lanes] if adding else 0.0
+                while term != end:
+                    for i in range(per_lane):
+                        totals[i] += staged[term + i * lanes]
+                    term = u32(term + width)
+                for i in range(per_lane):
+                    target.values[at + i * lanes] = totals[i]
+                    finite &= abs(totals[i]) <= target.largest
+            k = u32(k + threads // lanes)
+        if not finite:
+            target.status[NOT_FINITE] = 1
 
     def sum_staged(tables: Tables, data: Any, target: Target) -> None:
-        """Each thread stages one pair's block; then each sums the staged terms of some entries.
+        """A thread block owns a tile of whole rows. It stages their terms, sums them and writes."""
+        staged = cuda.shared.array(n_staged, np.float64)
+        starts = cuda.shared.array(n_starts, np.uint32)
+        thread, tile = u32(cuda.threadIdx.x), u32(cuda.blockIdx.x)
+        first_block, first_corner = tables.tiles[3 * tile + 1], tables.tiles[3 * tile + 2]
+        n_blocks = u32(tables.tiles[3 * tile + 4] - first_block)
+        n_pairs = u32((tables.tiles[3 * tile + 5] - first_corner) * n_nodes)
+        refused = target.status[BAD_ELEMENT]
 
-        A tile whose last block has very many pairs takes more than one round.
-        """
-        staged = cuda.shared.array(capacity, np.float64)
-        thread, tile = unsigned(cuda.threadIdx.x), unsigned(cuda.blockIdx.x)
-        if tile >= tables.n_tiles:
-            return
-        first_block, first_pair = tables.tiles[2 * tile], np.int64(tables.tiles[2 * tile + 1])
-        n_entries = unsigned((tables.tiles[2 * tile + 2] - first_block) * width)
-        n_pairs = unsigned(tables.tiles[2 * tile + 3] - first_pair)
-        if target.status[BAD_ELEMENT]:
-            return
-
-        for panel in range(0, size, width):
-            done = unsigned(0)
-            while done == 0 or done < n_pairs:
-                if done + thread < n_pairs:
-                    stage(staged, thread, data, tables.pairs[first_pair + done + thread], panel)
-                cuda.syncthreads()
-                adding, i = target.accumulate or done > 0, thread
-                while i < n_entries:
-                    block, m = first_block + i // width, i % width
-                    start = max(tables.first_pair[block] - (first_pair + done), 0)
-                    stop = min(tables.first_pair[block + 1] - (first_pair + done), THREADS)
-                    if start < stop or not adding:
-                        at, total = block * size + panel + m, sum_of(staged, start, stop, m)
-                        if adding:
-                            total += target.values[at]
-                        target.values[at] = total
-                        if not abs(total) <= target.largest:
-                            target.status[NOT_FINITE] = 1
-                    i = unsigned(i + THREADS)
-                cuda.syncthreads()
-                done = unsigned(done + THREADS)
+        for first_entry in range(0, size, width):
+            for skipped in range(0, n_blocks, PLACES):
+                block, count = first_block + skipped, u32(min(n_blocks - skipped, PLACES))
+                start, stop = u32(0), n_pairs
+                if n_blocks > PLACES:
+                    start = u32(tables.first_place[block] - first_corner * n_nodes)
+                    stop = u32(tables.first_place[block + count] - first_corner * n_nodes)
+                for place in range(start, max(stop, start + 1), PLACES):
+                    now = Round(first_corner, n_pairs, block, count, place, first_entry)
+                    stage_starts(thread, starts, tables, now)
+                    stage_pairs(thread, staged, tables, now, data)
+                    if refused:
+                        return
+                    cuda.syncthreads()
+                    write_sums(
+                        thread, staged, starts, now, target, target.accumulate or place > start
+                    )
+                    cuda.syncthreads()
 
     return sum_staged
 
@@ -98,51 +146,4 @@ def sum_blocks(
     backend: "CudaBackend", cells: CellBlock, source: BlockSource, data: Any, target: Target
 ) -> None:
     tables, kernel = cells.table(tables_of), staged_kernel(source, cells.element.n_nodes)
-    backend.launch(kernel, tables.n_tiles, THREADS, tables, data, target)
-
-
-def tables_of(cells: CellBlock) -> Tables:
-    xp, pattern, connectivity = cells.backend.xp, cells.pattern, cells.connectivity
-    slots = slots_of(cells)
-    dtype = index_type(slots.size)
-    pairs, first_pair = (
-        xp.empty(slots.size, dtype),
-        xp.full(pattern.n_blocks + 1, slots.size, dtype),
-    )
-    cells.backend.for_each_block(
-        _pair_sorter(cells.element.n_nodes),
-        pattern,
-        *(connectivity.offsets, connectivity.corners, pattern.indptr, slots, first_pair, pairs),
-    )
-    starts_tile = xp.zeros(pattern.n_blocks + 1, bool)
-    wanted = xp.arange(0, slots.size, _PAIRS_PER_TILE, dtype=dtype)
-    starts_tile[xp.searchsorted(first_pair, wanted)] = True
-    starts_tile[::_MOST_BLOCKS_PER_TILE] = starts_tile[-1] = True
-    blocks = xp.flatnonzero(starts_tile)
-    tiles = xp.stack([blocks, first_pair.take(blocks)], axis=1)
-    tiles = tiles.astype(index_type(max(slots.size, pattern.n_blocks)))
-    return Tables(len(tiles) - 1, tiles, first_pair, pairs)
-
-
-@kernel_factory
-def _pair_sorter(n_nodes: int) -> Callable[..., None]:
-    @portable
-    def list_pairs(
-        row: int,
-        block: int,
-        offsets: Array,
-        corners: Array,
-        indptr: Array,
-        slots: Array,
-        first_pair: Array,
-        pairs: Array,
-    ) -> None:
-        first, last, slot = offsets[row] * n_nodes, offsets[row + 1] * n_nodes, block - indptr[row]
-        first_pair[block] = place = first + pairs_before(slots, first, last, slot)
-        for j in range(offsets[row], offsets[row + 1]):
-            for b in range(n_nodes):
-                if slots[j * n_nodes + b] == slot:
-                    pairs[place] = corners[j] * n_nodes + b
-                    place += 1
-
-    return list_pairs
+    backend.launch(kernel, len(tables.tiles) - 1, threads_for(source), tables, data, target)

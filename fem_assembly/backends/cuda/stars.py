@@ -8,13 +8,13 @@ import numpy as np
 from ...arrays import Array
 from ...compilation import kernel_factory, portable
 from ...forms.program import Program
-from ...integration.compiled import Prepared, functions_of, record_width
+from ...integration.compiled import Prepared, functions_of, star_stride
 from ...integration.geometry import minus, vector_at
 from ...integration.stars import centre_gradient, edge_adder
 from ...topology import CellBlock
 from ..interface import BAD_ELEMENT, NOT_FINITE, Target
 from .compiler import cuda
-from .indexing import unsigned
+from .indexing import u32
 from .star_tables import CORNERS, THREADS, Tables, tables_of, unpacked
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ LARGEST_BLOCK = 16  # entries; more would not fit in shared memory
 @kernel_factory
 def star_kernel(program: Program) -> Callable[..., None]:
     add_edge, finish = edge_adder(program), functions_of(program).finish
-    width, size = record_width(program, for_stars=True), program.size
+    stride, size = star_stride(program), program.size
     zeros, reads_records = (0.0,) * program.n_sums, program.n_stored > 0
     n_coordinates, n_ring_entries, n_entries = 3 * THREADS, 3 * CORNERS, size * THREADS
 
@@ -44,25 +44,28 @@ def star_kernel(program: Program) -> Callable[..., None]:
         centre, length, start = unpacked(word)
         origin = vector_at(coordinates, 3 * centre)
         edge = minus(vector_at(coordinates, 3 * thread), origin)
-        sums, at = zeros, start
-        while at < start + length:
+        sums, at, stop = zeros, start, u32(start + length)
+        third, third_slot = edge, thread
+        while at < stop:
+            second, last_slot = third, third_slot
             second_slot, third_slot, corner = unpacked(rings[at])
-            second = minus(vector_at(coordinates, 3 * second_slot), origin)
+            if second_slot != last_slot:
+                second = minus(vector_at(coordinates, 3 * second_slot), origin)
             third = minus(vector_at(coordinates, 3 * third_slot), origin)
             gradient = centre_gradient(weights[corner], edge, second, third)
-            element = unsigned(elements[corner]) if reads_records else 0
+            element = u32(elements[corner]) if reads_records else u32(0)
             sums = add_edge(sums, prepared, element, gradient, second, third)
-            at = unsigned(at + 1)
+            at = u32(at + 1)
         return finish(sums, prepared.uniform)
 
     @portable
     def balance_row(blocks: Array, start: int, stop: int, diagonal: int, m: int) -> float:
-        """Set entry `m` of a row's diagonal block, which is zero so far, so that the row sums to 0."""
-        total, at = 0.0, unsigned(start * size + m)
-        while at < stop * size:
+        """Set entry `m` of the diagonal block, zero so far, so that the row sums to zero."""
+        total, at, end = 0.0, u32(start * size + m), u32(stop * size)
+        while at < end:
             total -= blocks[at]
-            at = unsigned(at + size)
-        blocks[unsigned(diagonal * size + m)] = total
+            at = u32(at + size)
+        blocks[u32(diagonal * size + m)] = total
         return total
 
     def sum_stars(tables: Tables, points: Array, prepared: Prepared, target: Target) -> None:
@@ -73,36 +76,35 @@ def star_kernel(program: Program) -> Callable[..., None]:
         rings = cuda.shared.array(n_ring_entries, np.uint32)
         rows = cuda.shared.array(THREADS, np.uint32)
         blocks = cuda.shared.array(n_entries, np.float64)
-        thread, tile = unsigned(cuda.threadIdx.x), unsigned(cuda.blockIdx.x)
-        if tile >= tables.n_tiles:
-            return
+        thread, tile = u32(cuda.threadIdx.x), u32(cuda.blockIdx.x)
         first_row, first_block, first_corner = vector_at(tables.tiles, 3 * tile)
-        n_rows = unsigned(tables.tiles[3 * tile + 3] - first_row)
-        n_blocks = unsigned(tables.tiles[3 * tile + 4] - first_block)
-        n_corners = unsigned(tables.tiles[3 * tile + 5] - first_corner)
-        if target.status[BAD_ELEMENT]:
-            return
+        n_rows = u32(tables.tiles[3 * tile + 3] - first_row)
+        n_blocks = u32(tables.tiles[3 * tile + 4] - first_block)
+        n_corners = u32(tables.tiles[3 * tile + 5] - first_corner)
 
         # Stage all that the tile reads. Every load is queued before the first is waited for.
-        own = first_block + min(thread, n_blocks - 1)
+        refused = target.status[BAD_ELEMENT]
+        own = first_block + min(thread, u32(n_blocks - 1))
         word, column = tables.blocks[own], tables.indices[own]
-        row_word = tables.rows[first_row + min(thread, n_rows - 1)]
-        low = high = unsigned(0)
+        row_word = tables.rows[first_row + min(thread, u32(n_rows - 1))]
+        low = high = u32(0)
         if thread < n_corners:
-            low = unsigned(tables.corners[first_corner + thread]) >> 2
-        if thread + THREADS < n_corners:
-            high = unsigned(tables.corners[first_corner + thread + THREADS]) >> 2
+            low = u32(tables.corners[first_corner + thread] >> 2)
+        if u32(thread + THREADS) < n_corners:
+            high = u32(tables.corners[first_corner + thread + THREADS] >> 2)
         for turn in range(n_ring_entries // THREADS):
-            i = turn * THREADS + thread
-            if i < 3 * n_corners:
+            i = u32(turn * THREADS + thread)
+            if i < u32(3 * n_corners):
                 rings[i] = tables.rings[3 * first_corner + i]
         x, y, z = vector_at(points, 3 * column)
-        low_weight, high_weight = prepared.records[low * width], prepared.records[high * width]
+        low_weight, high_weight = prepared.records[low * stride], prepared.records[high * stride]
         coordinates[3 * thread], coordinates[3 * thread + 1], coordinates[3 * thread + 2] = x, y, z
         weights[thread], weights[thread + THREADS] = low_weight, high_weight
         if reads_records:
             elements[thread], elements[thread + THREADS] = low, high
         rows[thread] = row_word
+        if refused:
+            return
         cuda.syncthreads()
 
         if thread < n_blocks:
@@ -112,19 +114,19 @@ def star_kernel(program: Program) -> Callable[..., None]:
         cuda.syncthreads()
 
         i = thread
-        while i < n_rows * size:
+        while i < u32(n_rows * size):
             diagonal, length, start = unpacked(rows[i // size])
             if (
                 not abs(balance_row(blocks, start, start + length, diagonal, i % size))
                 <= target.largest
             ):
                 target.status[NOT_FINITE] = 1
-            i = unsigned(i + THREADS)
+            i = u32(i + THREADS)
         cuda.syncthreads()
 
         for turn in range(size):
-            i = turn * THREADS + thread
-            if i < n_blocks * size:
+            i = u32(turn * THREADS + thread)
+            if i < u32(n_blocks * size):
                 at = first_block * size + i
                 target.values[at] = (
                     blocks[i] + target.values[at] if target.accumulate else blocks[i]
@@ -143,4 +145,6 @@ def sum_stars(
 ) -> None:
     tables = cells.table(tables_of)
     assert tables is not None
-    backend.launch(star_kernel(program), tables.n_tiles, THREADS, tables, points, prepared, target)
+    backend.launch(
+        star_kernel(program), len(tables.tiles) - 1, THREADS, tables, points, prepared, target
+    )

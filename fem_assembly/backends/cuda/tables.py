@@ -105,12 +105,3 @@ def _slot_finder(width: int) -> Callable[..., None]:
         slots[pair] = position_in(indices, indptr[node], indptr[node + 1], column) - indptr[node]
 
     return find_slot
-
-
-@portable
-def pairs_before(slots: Array, first_pair: int, last_pair: int, slot: int) -> int:
-    """How many of a row's pairs go to earlier blocks than `slot`."""
-    count = 0
-    for pair in range(first_pair, last_pair):
-        count += slots[pair] < slot
-    return count

@@ -32,8 +32,8 @@ class Tables(NamedTuple):
 
 @kernel_factory
 def textbook_kernel(source: BlockSource, n: int) -> Callable[..., None]:
-    """The kernel for elements of `n` nodes."""
-    block_of, entry, size = source
+    """The kernel for elements of `n` nodes, and a source whose span is one."""
+    block_of, entry, size, _ = source
     width = panel_width(size)
 
     def textbook(tables: Tables, data: Any, target: Target) -> None:
@@ -50,7 +50,7 @@ def textbook_kernel(source: BlockSource, n: int) -> Callable[..., None]:
                 k = position_in(indices, indptr[i], indptr[i + 1], cells[e * n + b])
                 for panel in range(0, size, width):  # once, for a 3x3 block
                     for m in range(width):
-                        staged[thread, m] = entry(data, block, panel + m)
+                        staged[thread, m] = entry(data, block, 0, panel + m)
                     for m in range(width):
                         target.values[k * size + panel + m] += staged[thread, m]
         for at in range(indptr[i] * size, indptr[i + 1] * size):
@@ -66,6 +66,7 @@ def sum_blocks(
     if not target.accumulate and not target.status[BAD_ELEMENT]:
         target.values.fill(0)
     padded, pattern = cells.connectivity.padded, cells.pattern
-    tables = Tables(*padded[1].shape, *padded, cells.cells, pattern.indptr, pattern.indices)
+    arrays = *padded, cells.cells, pattern.indptr, pattern.indices
+    tables = Tables(pattern.n_nodes, padded[1].shape[1], *arrays)
     kernel = textbook_kernel(source, cells.element.n_nodes)
     backend.launch(kernel, -(-pattern.n_nodes // THREADS), THREADS, tables, data, target)

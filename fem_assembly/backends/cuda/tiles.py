@@ -1,0 +1,48 @@
+"""Tiles: runs of whole rows that one thread block owns."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays import Array, index_type
+from ...compilation import portable
+from ...topology import CellBlock
+
+_ROWS_PER_PACKER = 256
+
+
+class Tiling(NamedTuple):
+    bounds: Array  # the first row, block and corner of each tile, then the ends
+    first_row: Array  # of each row's tile
+
+
+def tiling_of(cells: CellBlock, most_blocks: int, most_corners: int) -> Tiling:
+    """A row that exceeds the limits by itself gets a tile of its own."""
+    xp, offsets = cells.backend.xp, cells.connectivity.offsets
+    n_rows, indptr = cells.pattern.n_nodes, cells.pattern.indptr
+    first_row = xp.full(n_rows + 1, n_rows, np.int32)
+    arguments = n_rows, indptr, offsets, most_blocks, most_corners, first_row
+    cells.backend.for_each(_pack_rows, -(-n_rows // _ROWS_PER_PACKER), *arguments)
+    rows = xp.flatnonzero(first_row == xp.arange(n_rows + 1, dtype=np.int32))
+    bounds = xp.stack([rows, indptr.take(rows), offsets.take(rows)], axis=1)
+    dtype = index_type(max(cells.pattern.n_blocks, cells.cells.size))
+    return Tiling(bounds.astype(dtype), first_row)
+
+
+@portable
+def _pack_rows(
+    packer: int,
+    n_rows: int,
+    indptr: Array,
+    offsets: Array,
+    most_blocks: int,
+    most_corners: int,
+    first_row: Array,
+) -> None:
+    """Fill tiles greedily. That is sequential, so each thread packs a stretch of rows."""
+    start = packer * _ROWS_PER_PACKER
+    for row in range(start, min(start + _ROWS_PER_PACKER, n_rows)):
+        blocks, corners = indptr[row + 1] - indptr[start], offsets[row + 1] - offsets[start]
+        if blocks > most_blocks or corners > most_corners:
+            start = row
+        first_row[row] = start
