@@ -2,7 +2,8 @@
 
     python benchmarks/reading.py [TETRAHEDRA ...]
 
-"checks" is the part of the time that looks for repeated elements and folds.
+"checks" is the part of the time that looks for repeated elements and folds, and "add" is how
+much they add to the rest of the read.
 """
 
 import argparse
@@ -88,7 +89,7 @@ def best_of_three(work: Callable[[], object]) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description="Time reading mesh files.")
     parser.add_argument("sizes", nargs="*", type=int, default=[500_000, 5_000_000])
-    print(f"{'file':<16}{'tetrahedra':>12}{'MB':>6}{'read, s':>9}{'checks, s':>11}")
+    print(f"{'file':<16}{'tetrahedra':>12}{'MB':>6}{'read, s':>9}{'checks, s':>11}{'add':>6}")
     for mesh in map(cube, parser.parse_args().sizes):
         checks = best_of_three(partial(check, mesh))
         for name, write in WRITERS.items():
@@ -98,7 +99,8 @@ def main() -> None:
                 assert np.array_equal(fa.read_mesh(path).cells["tetra"], mesh.cells["tetra"])
                 seconds = best_of_three(partial(fa.read_mesh, path))
                 size = path.stat().st_size / 1e6
-            print(f"{name:<16}{mesh.n_elements:>12,}{size:>6.0f}{seconds:>9.2f}{checks:>11.3f}")
+            times = f"{seconds:>9.3f}{checks:>11.3f}{checks / (seconds - checks):>6.0%}"
+            print(f"{name:<16}{mesh.n_elements:>12,}{size:>6.0f}{times}")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """The size, handedness and shape of each element."""
 
 from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +12,7 @@ from .mesh import Mesh
 
 Reals = NDArray[np.float64]
 
-_NODES_AT_ONCE = 1 << 14  # few enough for the temporaries to stay in the cache
+_NODES_AT_ONCE = 1 << 16  # few enough for the temporaries to stay in the cache
 
 # For each shape, the images of the reference axes that make all its edges equally long.
 _REGULAR_AXES = {
@@ -32,14 +33,10 @@ def volumes(mesh: Mesh) -> Reals:
     return np.concatenate(parts)
 
 
-def handedness(mesh: Mesh) -> NDArray[np.int8]:
+def handedness(points: Reals, cells: Indices, name: str) -> NDArray[np.int8]:
     """1 for each right-handed element, -1 for each left-handed one and 0 for each flat one."""
-    parts = []
-    for name, cells in mesh.cells.items():
-        centre = ELEMENTS[name].nodes.mean(axis=0, keepdims=True)
-        for jacobians in _jacobians(mesh.points, cells, ELEMENTS[name].gradients(centre)):
-            parts.append(np.sign(_determinants(jacobians)[:, 0]).astype(np.int8))
-    return np.concatenate(parts)
+    runs = _jacobians(points, cells, _central_gradients(name))
+    return np.concatenate([np.sign(_determinants(run)[:, 0]).astype(np.int8) for run in runs])
 
 
 def qualities(mesh: Mesh) -> Reals:
@@ -63,15 +60,21 @@ def qualities(mesh: Mesh) -> Reals:
     return np.concatenate(parts)
 
 
+@cache
+def _central_gradients(name: str) -> Reals:
+    return ELEMENTS[name].gradients(ELEMENTS[name].nodes.mean(axis=0, keepdims=True))
+
+
 def _jacobians(points: Reals, cells: Indices, gradients: Reals) -> Iterator[Reals]:
     """The Jacobians of one run of elements after another, shaped (3, 3, elements, places)."""
     n_places, n_nodes, _ = gradients.shape
     slopes = gradients[:, 1:].transpose(2, 0, 1).reshape(3 * n_places, -1)
     step = _NODES_AT_ONCE // n_nodes
+    axes = np.ascontiguousarray(points.T)
     for first in range(0, len(cells), step):
-        nodes = points.take(cells[first : first + step].T, axis=0)
-        offsets = (nodes[1:] - nodes[0]).reshape(n_nodes - 1, -1)  # keeps digits far from zero
-        yield (slopes @ offsets).reshape(3, n_places, -1, 3).transpose(3, 0, 2, 1)
+        nodes = axes.take(cells[first : first + step].T, axis=1)
+        offsets = nodes[:, 1:] - nodes[:, :1]  # keeps digits far from zero
+        yield (slopes @ offsets).reshape(3, 3, n_places, -1).swapaxes(2, 3)
 
 
 def _determinants(matrices: Reals) -> Reals:

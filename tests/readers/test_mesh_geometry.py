@@ -52,6 +52,16 @@ def test_fold_warns_once_with_its_elements(tmp_path):
     assert (len(caught), caught[0].filename, mesh.n_elements) == (1, __file__, 2)
 
 
+def test_fold_and_repeat_are_found_in_a_mesh_that_threads_share():
+    n = 150_000
+    points = (POINTS + 2 * np.arange(n)[:, None, None]).reshape(-1, 3)
+    cells = (TETS + 5 * np.arange(n)[:, None, None]).reshape(-1, 4)
+    assert len(folded_elements(fa.Mesh(points, cells))) == 0
+    points[-1] -= 0.9
+    assert folded_elements(fa.Mesh(points, cells)).tolist() == [2 * n - 2, 2 * n - 1]
+    assert first_listings(np.vstack([cells, cells[7]])).tolist() == [*range(2 * n), 7]
+
+
 @pytest.mark.parametrize(("height", "folded"), [(2, []), (0.5, [0, 1])])
 def test_fold_between_different_shapes(height, folded):
     points = [*REGULAR["hexahedron"][0], (0.5, 0.5, height)]
