@@ -8,7 +8,6 @@ from mesh_files import POINTS, TETS, assert_two_tets, listed, read_text, refusal
 
 import fem_assembly as fa
 from fem_assembly.elements import ELEMENTS
-from fem_assembly.mesh.geometry import volumes
 
 
 def words(values):
@@ -25,8 +24,26 @@ def legacy_vtk(points, cells, code, data=""):
     )
 
 
-def xdmf_grid(points, cells):
-    return f"""<Grid><Topology Type="Tetrahedron">
+def vtk_51(types):
+    return (
+        "# vtk DataFile Version 5.1\n\nASCII\nDATASET UNSTRUCTURED_GRID\n"
+        f"POINTS 5 double\n{words(POINTS)}\nCELLS 3 8\nOFFSETS vtktypeint64\n0 4 8\n"
+        f"CONNECTIVITY vtktypeint64\n{words(TETS)}\nCELL_TYPES 2\n{words(types)}\n"
+    )
+
+
+def vtu(types, cells=TETS):
+    return f"""<VTKFile type="UnstructuredGrid"><UnstructuredGrid>
+    <Piece NumberOfPoints="5" NumberOfCells="2"><Points>
+        <DataArray type="Float64" NumberOfComponents="3">{words(POINTS)}</DataArray></Points><Cells>
+        <DataArray type="Int32" Name="connectivity">{words(cells)}</DataArray>
+        <DataArray type="Int32" Name="offsets">{np.size(cells) // 2} {np.size(cells)}</DataArray>
+        <DataArray type="UInt8" Name="types">{words(types)}</DataArray>
+    </Cells></Piece></UnstructuredGrid></VTKFile>"""
+
+
+def xdmf_grid(points, cells, topology='Type="Tetrahedron"'):
+    return f"""<Grid><Topology {topology}>
         <DataItem Dimensions="{np.size(cells)}">{words(cells)}</DataItem></Topology>
         <Geometry><DataItem Dimensions="{len(points)} 3">{words(points)}</DataItem></Geometry>
     </Grid>"""
@@ -74,17 +91,22 @@ def test_which_arrays_become_regions(arrays, regions, tmp_path):
     )
 
 
-def test_voxel_is_a_hexahedron(tmp_path):
-    corners = np.indices((2, 2, 2)).reshape(3, 8).T
-    mesh = read_text(tmp_path, "a.vtk", legacy_vtk(corners, [range(8)], 11))
-    assert volumes(mesh) == pytest.approx([1])
-
-
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [
-        ("a.vtk", legacy_vtk(POINTS, TETS, 42), "polyhedra are not supported"),
-        ("a.vtk", legacy_vtk(POINTS, TETS, 24), "VTK type 24 with 4 nodes"),
+        ("a.vtk", legacy_vtk(POINTS, TETS, 42), "cannot handle (types 42)"),
+        ("a.vtk", legacy_vtk(POINTS, TETS, 24), "do not fit its headers"),
+        ("a.vtk", legacy_vtk(POINTS, TETS, 7), "polygons are not supported"),
+        ("a.vtk", legacy_vtk(POINTS, TETS, 10, "COLOR_SCALARS c 1\n0 1"), "COLOR_SCALARS"),
+        ("a.vtk", legacy_vtk(POINTS, TETS, 10).partition(" 10\nCELL_DATA")[0], "cut short"),
+        ("a.vtk", vtk_51([10, 1]), "CELL_TYPES is cut short"),
+        ("a.vtk", vtk_51([10, 11]), "types that are wrong or not supported"),
+        ("a.vtu", vtu([10, 11]), "a type that is not supported"),
+        ("a.vtu", vtu([10, 5]), "types and offsets do not fit"),
+        ("a.vtu", vtu([26, 26], [0] * 30), "stops at 'wedge15'"),
+        ("a.vtu", vtu([10, 10], TETS - 1), "uses node -1"),
+        ("a.xdmf", xdmf(xdmf_grid(POINTS, [1, 1, 6, 6, 0, 1, 2], 'Type="Mixed"')), "vertices"),
+        ("a.xdmf", xdmf(xdmf_grid(POINTS, TETS, 'Type="Tetrahedron" BaseOffset="1"')), "BaseOff"),
         ("a.vtk", legacy_vtk(POINTS, TETS + 1, 10), "uses node 5"),
         ("a.vtk", legacy_vtk(POINTS, TETS, 9), "no volume cells, only quad cells"),
         ("a.vtu", '<VTKFile type="PolyData"/>', "not PolyData"),
@@ -97,8 +119,24 @@ def test_voxel_is_a_hexahedron(tmp_path):
         ),
     ],
 )
-def test_fault_is_named(name, text, cause, tmp_path):
+def test_fault_is_named(name, text, cause, tmp_path, capfd):
     assert cause in refusal_of_text(tmp_path, name, text)
+    assert capfd.readouterr() == ("", "")
+
+
+def test_medit_sections_that_meshio_does_not_know_are_passed_over(tmp_path):
+    vertices, cells = np.c_[POINTS, [0] * 5], np.c_[TETS + 1, [4, 5]]
+    text = (
+        f"MeshVersionFormatted\n1 Dimension 3 # pièce\nVertices 5 {words(vertices)}\n"
+        f"RequiredEdges 1 1\nTetrahedra 2 {words(cells)}\nEnd"
+    )
+    assert_two_tets(read_text(tmp_path, "a.mesh", text))
+
+
+def test_xdmf_text_keeps_every_digit(tmp_path):
+    points = POINTS / 3 + 5e6
+    mesh = read_text(tmp_path, "a.xdmf", xdmf(xdmf_grid(points, TETS)))
+    assert mesh.points.tolist() == points.tolist()
 
 
 def test_pieces_are_joined_where_they_meet(tmp_path):

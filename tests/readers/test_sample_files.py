@@ -2,21 +2,25 @@
 
 import json
 import shutil
+import subprocess
 import sys
 
+import h5py
 import numpy as np
 import pytest
-from mesh_files import FAULTS, WRITTEN, contents, refusal
+from mesh_files import FAULTS, WRITTEN, contents, read_text, refusal
 
 import fem_assembly as fa
 from fem_assembly.elements import ELEMENTS
 from fem_assembly.mesh.geometry import volumes
+from fem_assembly.mesh.pieces import node_pieces
 
 EXPECTED = json.loads((FAULTS / "expected.json").read_text())
 READABLE = [name for name, want in EXPECTED.items() if "cells" in want]
 TEXT_FILES = [
     *("plain_41.msh", "plain_40.msh", "overlap_22.msh", "tet4_gmsh_groups.inp", "two_parts.inp"),
-    *("tet10_gmsh.bdf", "grid_cp.bdf", "tet10_gmsh.vtk", "two_pieces.vtu", "tet10_gmsh.mesh"),
+    *("tet10_gmsh.bdf", "grid_cp.bdf", "tet10_gmsh.vtk", "two_pieces.vtu"),
+    "far_from_origin_v1.mesh",
     *("fenics_style_tags.xdmf", "tet10_tetgen.node", "tet10_netgen.vol", "include_mesh.inp"),
 ]
 HABITS = {
@@ -80,6 +84,37 @@ def test_mixed_quadratic_mesh_is_the_same_in_each_format(path):
     )
 
 
+@pytest.mark.parametrize("path", sorted(WRITTEN.glob("no_wedges*")), ids=lambda path: path.name)
+def test_what_vtk_writes_is_read_among_other_arrays(path, capfd):
+    mesh = fa.read_mesh(path)
+    assert capfd.readouterr() == ("", "")
+    assert {name: len(c) for name, c in mesh.cells.items()} == {"hexahedron20": 12, "tetra10": 100}
+    assert_middles_are_on_their_edges(mesh)
+    assert volumes(mesh)[mesh.regions[1]].sum() == pytest.approx(1)
+    assert len(mesh.regions["my flag é=1"]) == 56
+    assert node_pieces(mesh).max() == 1
+
+
+def test_med_file_with_results_and_partial_families_is_read(tmp_path):
+    path = shutil.copy(WRITTEN / "mixed.med", tmp_path / "a.med")
+    with h5py.File(path, "r+") as file:
+        file.create_group("CHA/stress/0/MAI.H27")
+        file.create_group(f"FAS/{min(file['ENS_MAA'])}/ELEME/no groups").attrs["NUM"] = -99
+        (mesh,) = file["ENS_MAA"].values()
+        del mesh[min(mesh)]["MAI/T10/FAM"]
+        ids = mesh[min(mesh)]["MAI/T10/NUM"][()].tolist()
+    mesh = fa.read_mesh(path)
+    assert len(mesh.regions["béton armé"]) == 40
+    assert mesh.element_ids[-100:].tolist() == ids
+
+
+def test_netgen_name_may_have_spaces_and_several_numbers(tmp_path):
+    text = (WRITTEN / "hex20.vol").read_text()
+    for side in "left", "right":
+        text = text.replace(side, "both ends")
+    assert read_text(tmp_path, "a.vol", text).boundaries["both ends"].shape == (8, 8)
+
+
 @pytest.mark.parametrize(
     ("name", "region", "boundary", "shape"),
     [("hex20.vol", 1, "left", (4, 8)), ("tet10.ele", 7, 2, (2, 6))],
@@ -110,7 +145,9 @@ def test_upper_case_extensions_are_known(copies):
 @pytest.mark.parametrize(
     "path",
     [path for path in sorted(WRITTEN.glob("mixed*")) if path.suffix != ".inp"]
-    + [FAULTS / name for name in ("plain_41.msh", "tet10_gmsh.mesh", "tet10_netgen.vol")],
+    + sorted(WRITTEN.glob("no_wedges*"))
+    + [FAULTS / name for name in ("plain_41.msh", "tet10_gmsh.vtk", "tet10_netgen.vol")]
+    + [FAULTS / "far_from_origin_v1.mesh"],
     ids=lambda path: path.name,
 )
 def test_file_cut_anywhere_never_gives_other_cells(path, tmp_path):
@@ -130,7 +167,7 @@ def test_file_cut_anywhere_never_gives_other_cells(path, tmp_path):
     [
         ("overlap_22.msh", b"$Nodes\n23", b"$Nodes\n9000000000"),
         ("tet10_gmsh.vtk", b"POINTS 113", b"POINTS 9000000000"),
-        ("tet10_gmsh.mesh", b" 113\n", b" 9000000000\n"),
+        ("far_from_origin_v1.mesh", b"Vertices\n8", b"Vertices\n9000000000"),
         ("tet10_tetgen.node", b"27 3", b"9000000000 3"),
         ("tet10_netgen.vol", b"points\n61", b"points\n9000000000"),
         ("version_22.vtu", b'Points="8"', b'Points="9000000000"'),
@@ -139,7 +176,7 @@ def test_file_cut_anywhere_never_gives_other_cells(path, tmp_path):
 )
 def test_header_that_claims_billions_is_refused(name, old, new, copies):
     (copies / name).write_bytes((FAULTS / name).read_bytes().replace(old, new, 1))
-    assert any(cause in refusal(copies / name) for cause in ("holds", "declares"))
+    assert any(cause in refusal(copies / name) for cause in ("holds", "declares", "9000000000"))
 
 
 def test_paths_that_hold_no_mesh_are_refused(tmp_path):
@@ -154,4 +191,18 @@ def test_paths_that_hold_no_mesh_are_refused(tmp_path):
 def test_missing_package_gives_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "h5py", None)
     message = refusal(FAULTS / "fenics_style.xdmf")
-    assert "needs h5py; run: pip install 'fem-assembly[formats]'" in message
+    assert "needs h5py; run: pip install h5py" in message
+
+
+def test_line_ends_of_cr_alone_are_named_or_read(copies):
+    for name in "plain_41.msh", "tet10_gmsh.vtk", "tet10_netgen.vol":
+        (copies / name).write_bytes((FAULTS / name).read_bytes().replace(b"\n", b"\r"))
+    assert "CR alone" in refusal(copies / "plain_41.msh")
+    assert "CR alone" in refusal(copies / "tet10_gmsh.vtk")
+    assert contents(fa.read_mesh(copies / name)) == contents(fa.read_mesh(FAULTS / name))
+
+
+def test_meshio_is_imported_only_for_its_formats():
+    script = "import sys, fem_assembly as fa; fa.read_mesh(sys.argv[1]); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", script, FAULTS / "plain_41.msh"])
+    assert b"meshio" not in modules.split()

@@ -15,7 +15,7 @@ _SUFFIXES = {
     "abaqus": (".inp",),
     "nastran": (".bdf", ".nas", ".fem", ".dat"),
     "vtk": (".vtk",),
-    "vtu": (".vtu", ".pvtu"),
+    "vtu": (".vtu",),
     "xdmf": (".xdmf", ".xmf"),
     "medit": (".mesh", ".meshb"),
     "tetgen": (".node", ".ele"),
@@ -37,7 +37,7 @@ def read_mesh(path: str | PathLike[str]) -> Mesh:
     except (MeshError, PermissionError, MemoryError) as error:
         raise MeshError(f"{path}: {error}") from error
     except ModuleNotFoundError as error:
-        cure = "pip install 'fem-assembly[formats]'"
+        cure = f"pip install {error.name}"
         raise MeshError(f"{path}: reading it needs {error.name}; run: {cure}") from error
     except Exception as error:  # the XML, HDF5, netCDF and zlib libraries each raise their own
         cause = f"{error} is missing" if isinstance(error, KeyError) else error

@@ -1,4 +1,8 @@
-"""Abaqus and CalculiX decks: parts placed as instances, and their sets and surfaces."""
+"""Abaqus and CalculiX decks: parts placed as instances, and their sets and surfaces.
+
+meshio has no notion of parts, instances, surfaces or local systems, and misreads a second *Node
+block and comments among the data. Flattening a deck for it would be the whole of this reader.
+"""
 
 import re
 from collections import Counter, defaultdict

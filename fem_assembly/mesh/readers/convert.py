@@ -4,8 +4,9 @@ import meshio
 import numpy as np
 
 from ...errors import MeshError
+from .joining import join_points
 from .labels import CellArray, add_labels
-from .listing import Listing
+from .listing import Listing, check_nodes
 
 
 def from_meshio(source: meshio.Mesh) -> Listing:
@@ -19,11 +20,7 @@ def from_meshio(source: meshio.Mesh) -> Listing:
     }
     arrays = []
     for index, block in enumerate(source.cells):
-        shape = block.type.rstrip("0123456789").removeprefix("VTK_LAGRANGE_").lower()
-        shape = {"tetrahedron": "tetra", "quadrilateral": "quad", "curve": "line"}.get(shape, shape)
-        if shape == "polyhedron":
-            raise MeshError("polyhedra are not supported")
-        cells = listing.add_cells(shape, block.data)
+        cells = listing.add_cells(shape_of(block), block.data)
         for key, members in source.cell_sets.items():
             rows = members[index] if index < len(members) else None
             if rows is not None and not str(key).startswith("gmsh:"):
@@ -37,3 +34,24 @@ def from_meshio(source: meshio.Mesh) -> Listing:
                 arrays.append(CellArray(name, cells, np.asarray(values[index])))
     add_labels(listing, arrays)
     return listing
+
+
+def from_pieces(pieces: list[meshio.Mesh]) -> Listing:
+    """The pieces of a VTK or XDMF file as one mesh, with groups from their cell arrays."""
+    points, rows = join_points([piece.points for piece in pieces])
+    listing, arrays = Listing(points), []
+    for piece, piece_rows in zip(pieces, rows, strict=True):
+        for index, block in enumerate(piece.cells):
+            shape = shape_of(block)
+            check_nodes(block.data, len(piece_rows))
+            cells = listing.add_cells(shape, piece_rows[block.data])
+            arrays += [CellArray(name, cells, v[index]) for name, v in piece.cell_data.items()]
+    add_labels(listing, arrays)
+    return listing
+
+
+def shape_of(block: meshio.CellBlock) -> str:
+    shape = block.type.rstrip("0123456789").removeprefix("VTK_LAGRANGE_").lower()
+    if shape == "polyhedron":
+        raise MeshError("polyhedra are not supported")
+    return {"tetrahedron": "tetra", "quadrilateral": "quad", "curve": "line"}.get(shape, shape)

@@ -13,7 +13,7 @@ from .text import decoded, parse_numbers
 
 _WINDOW = 1 << 18
 _WORD = re.compile(rb"\S{1,99}")
-_LINE = re.compile(rb"([^\n]*)\n?")
+_LINE = re.compile(rb"\S[^\n]*\n?")
 
 
 class Cursor:
@@ -32,22 +32,11 @@ class Cursor:
         match = _WORD.search(self.data, self.position)
         return decoded(match[0]) if match else ""
 
-    def word(self) -> str:
-        """Move past the next word and give it."""
-        return decoded(self._words(1)).strip()
-
-    def rest_of_line(self) -> str:
-        """Move to the start of the next line and give what was passed."""
-        match = _LINE.match(self.data, self.position)
-        assert match
-        self.position = match.end()
-        return decoded(match[1]).strip()
-
     def line(self) -> str:
         """Move past the next line that is not blank and give it, or "" at the end."""
-        match = _WORD.search(self.data, self.position)
-        self.position = match.start() if match else len(self.data)
-        return self.rest_of_line()
+        match = _LINE.search(self.data, self.position)
+        self.position = match.end() if match else len(self.data)
+        return decoded(match[0]).strip() if match else ""
 
     def integer(self, dtype: str = "i4") -> int:
         return int(self.array(1, dtype)[0])

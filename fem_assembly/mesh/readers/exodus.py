@@ -1,4 +1,8 @@
-"""Exodus II files, as Cubit, MOOSE and Sierra write them."""
+"""Exodus II files, as Cubit, MOOSE and Sierra write them.
+
+meshio rejects TETRA4 and WEDGE6 blocks, and drops block ids, side sets and the file's ids. That
+leaves it only the coordinates to read, which takes fewer lines than repairing a copy for it.
+"""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path

@@ -1,4 +1,8 @@
-"""Gmsh's MSH 2, 4.0 and 4.1, text and binary."""
+"""Gmsh's MSH 2, 4.0 and 4.1, text and binary.
+
+meshio rejects several layouts that Gmsh writes, and loses an entity's further groups and undefined
+nodes as it parses. Repairing either would take a parser of the whole file.
+"""
 
 import re
 from collections.abc import Iterator
@@ -14,7 +18,7 @@ from .cursor import Cursor, ragged_runs
 from .listing import Listing, split_by
 from .numbering import distinct_nodes
 from .shapes import dimension, in_our_order
-from .text import parse_numbers, read_bytes
+from .text import check_line_ends, parse_numbers, read_bytes
 
 _TYPES = {
     code: (shape, n_nodes)
@@ -56,6 +60,7 @@ def read(path: Path) -> Listing:
 
 
 def _sections(data: bytes) -> Iterator[Cursor]:
+    check_line_ends(data)
     file = Cursor(data, "the file")
     if file.peek() == "$NOD":
         raise MeshError("MSH 1 is not supported; open it in Gmsh and save it as MSH 4.1")

@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from ...errors import MeshError
 from ..overlaps import Integers
-from .listing import check_nodes
 
 
 def join_points(pieces: list[NDArray[Any]]) -> tuple[NDArray[Any], list[Integers]]:
@@ -32,9 +31,3 @@ def join_points(pieces: list[NDArray[Any]]) -> tuple[NDArray[Any], list[Integers
         )
     rows = (np.cumsum(~shared) - 1)[np.where(shared, first, np.arange(len(points)))]
     return points[~shared], np.split(rows, np.cumsum([len(points) for points in pieces[:-1]]))
-
-
-def rows_of(nodes: Integers, rows: Integers) -> Integers:
-    """A piece's node numbers as rows of the joined points."""
-    check_nodes(nodes, len(rows))
-    return rows[nodes]

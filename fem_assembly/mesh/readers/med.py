@@ -1,81 +1,63 @@
-"""MED files, as Salome, Code_Aster and Gmsh write them."""
+"""MED files, as Salome, Code_Aster and Gmsh write them. meshio reads a repaired copy."""
 
-from collections.abc import Iterator
+from io import BytesIO
 from pathlib import Path
 
 import h5py
+import meshio
 import numpy as np
 
 from ...errors import MeshError
-from ..overlaps import Integers
+from .convert import shape_of
 from .listing import Listing, split_by
 from .text import padded_name
-
-# MED's solids are mirror images of meshio's, with the middle nodes on the same edges.
-_SHAPES = {
-    code: shape
-    for shape, codes in {
-        "vertex": "PO1",
-        "line": "SE2 SE3 SE4",
-        "triangle": "TR3 TR6 TR7",
-        "quad": "QU4 QU8 QU9",
-        "tetra": "TE4 T10",
-        "hexahedron": "HE8 H20 H27",
-        "wedge": "PE6 P15 P18",
-        "pyramid": "PY5 P13",
-    }.items()
-    for code in codes.split()
-}
+from .through_meshio import read_quietly
 
 
 def read(path: Path) -> Listing:
-    with h5py.File(path, "r") as file:
-        names = list(file["ENS_MAA"])
-        if len(names) != 1:
+    copy = BytesIO(path.read_bytes())
+    with h5py.File(copy, "r+") as file:
+        if len(names := list(file["ENS_MAA"])) != 1:
             raise MeshError(f"it holds {len(names)} meshes ({', '.join(names)}); export one alone")
         mesh = file["ENS_MAA"][names[0]]
         if mesh.attrs.get("TYP", 0) != 0 or mesh.attrs.get("REP", 0) != 0:
             raise MeshError("only unstructured meshes in Cartesian coordinates are supported")
-        families = _families(mesh["FAS"] if "FAS" in mesh else file.get(f"FAS/{names[0]}"))
+        file.pop("CHA", None)  # results, some of which meshio rejects
+        _repair_families(mesh["FAS"] if "FAS" in mesh else file.require_group(f"FAS/{names[0]}"))
         step = mesh if "NOE" in mesh else mesh[min(mesh)]
+        blocks = step.require_group("MAI")
+        if "P15" in blocks and "PE6" not in blocks:
+            blocks.move("P15", "PE6")  # meshio fails on this name, but takes rows of any width
+        # meshio drops the ids, and the families unless every block has them.
+        node_ids, *ids = (_take(part, "NUM") for part in (step["NOE"], *blocks.values()))
+        node_tags, *tags = (_take(part, "FAM") for part in (step["NOE"], *blocks.values()))
+    source = read_quietly(meshio.med.read, copy)
 
-        listing = Listing(_table(step["NOE/COO"]), _ids(step["NOE"]))
-        for name, rows in _members(step["NOE"], families):
-            listing.node_sets[name].append(rows)
-        for code, block in step.get("MAI", {}).items():
-            if code not in _SHAPES:
-                raise MeshError(f"MED cells of type {code} are not supported")
-            cells = listing.add_cells(_SHAPES[code], _table(block["NOD"]) - 1, _ids(block))
-            for name, rows in _members(block, families):
-                listing.groups[name].append(cells[rows])
+    listing = Listing(source.points, node_ids)
+    for block, block_ids, block_tags in zip(source.cells, ids, tags, strict=True):
+        cells = listing.add_cells(shape_of(block), block.data, block_ids)
+        for name, rows in _members(block_tags, source.cell_tags):
+            listing.groups[name].append(cells[rows])
+    for name, rows in _members(node_tags, source.point_tags):
+        listing.node_sets[name].append(rows)
     return listing
 
 
-def _table(dataset: h5py.Dataset) -> np.ndarray:
-    """MED stores a table column by column."""
-    return dataset[()].reshape(-1, dataset.attrs["NBR"]).T
+def _repair_families(kinds: h5py.Group) -> None:
+    """meshio fails on a family with no groups, and takes each byte of a name for a character."""
+    for families in (kinds[kind] for kind in ("NOEUD", "ELEME") if kind in kinds):
+        for key, family in list(families.items()):
+            if (rows := _take(family, "GRO/NOM")) is None:
+                del families[key]
+            else:
+                names = np.array([padded_name(row) for row in rows.reshape(-1, 80)])
+                family["GRO/NOM"] = names[:, None].view(np.uint32)
 
 
-def _ids(entities: h5py.Group) -> Integers | None:
-    return entities["NUM"][()] if "NUM" in entities else None
+def _take(group: h5py.Group, name: str) -> np.ndarray | None:
+    return group.pop(name)[()] if name in group else None
 
 
-def _families(group: h5py.Group | None) -> dict[int, list[str]]:
-    """The names of the groups that each family belongs to."""
-    return {
-        int(family.attrs["NUM"]): [
-            padded_name(name) for name in family["GRO/NOM"][()].reshape(-1, 80)
-        ]
-        for kind in ("NOEUD", "ELEME")
-        for family in (group or {}).get(kind, {}).values()
-        if "GRO" in family
-    }
-
-
-def _members(
-    entities: h5py.Group, families: dict[int, list[str]]
-) -> Iterator[tuple[str, Integers]]:
-    if "FAM" in entities:
-        for family, rows in split_by(entities["FAM"][()]):
-            for name in families.get(family, []):
-                yield name, rows
+def _members(tags: np.ndarray | None, names: dict[int, list[str]]) -> list[tuple[str, np.ndarray]]:
+    families = [] if tags is None else split_by(tags)
+    return [(name, rows) for family, rows in families for name in names.get(family, [])]

@@ -1,93 +1,70 @@
-"""Medit meshes (the Gamma Mesh Format), text and binary."""
+"""Medit meshes, text and binary. meshio reads a copy that has only the vertices and the cells."""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
+import meshio
+
 from ...errors import MeshError
+from .convert import shape_of
 from .cursor import Cursor
 from .listing import Listing
-from .text import read_bytes
+from .text import decoded, read_bytes
+from .through_meshio import read_copy
 
-# Each keyword's code in a binary file, and for cells their shape and number of nodes.
+# The keywords that meshio is to read, with their codes in a binary file.
 _KEYWORDS = {
-    "dimension": (3, "", 0),
-    "vertices": (4, "", 0),
-    "edges": (5, "line", 2),
-    "triangles": (6, "triangle", 3),
-    "quadrilaterals": (7, "quad", 4),
-    "tetrahedra": (8, "tetra", 4),
-    "prisms": (9, "wedge", 6),
-    "pentahedra": (-1, "wedge", 6),
-    "hexahedra": (10, "hexahedron", 8),
-    "trianglesp2": (24, "triangle", 6),
-    "edgesp2": (25, "line", 3),
-    "tetrahedrap2": (30, "tetra", 10),
-    "hexahedraq2": (33, "hexahedron", 27),
-    "pyramids": (49, "pyramid", 5),
+    **{"Dimension": 3, "Vertices": 4, "Edges": 5, "Triangles": 6, "Quadrilaterals": 7},
+    **{"Tetrahedra": 8, "Prisms": 9, "Hexahedra": 10, "Hexaedra": 10, "Pyramids": 49},
 }
-_BY_CODE = {code: keyword for keyword, (code, _, _) in _KEYWORDS.items()}
+_KEYWORD = re.compile(rb"(?<!\S)([A-Za-z]\w*)")
+_OTHER_SOLIDS = ("Tetrahedra", "Hexa", "Prisms", "Pyramids", "Pentahedra", "Polyhedra")
+_OTHER_SOLID_CODES = (30, 33, 46, 86, 87, *range(96, 104))
 _END = 54
-_OTHER_SOLIDS = ("tetrahedra", "hexahedra", "prisms", "pyramids", "polyhedra")
-_NEXT_KEYWORD = re.compile(rb"(?<!\S)[A-Za-z]|\Z")
 
 
 def read(path: Path) -> Listing:
-    data = read_bytes(path)
-    if path.suffix.lower() == ".meshb":
-        cursor = Cursor(data, "the header", "<" if data[0] == 1 else ">")
-        if cursor.integer() != 1 or not 1 <= (version := cursor.integer()) <= 4:
-            raise MeshError("it is not a binary Medit mesh")
-        keywords = _binary_keywords(cursor, "i8" if version >= 3 else "i4")
-    else:
-        cursor, version = Cursor(re.sub(rb"#.*", b"", data), "the header"), 2
-        keywords = _text_keywords(cursor)
-    real, integer = "f4" if version == 1 else "f8", "i8" if version == 4 else "i4"
-    n_axes, vertices, blocks = 3, None, []
-    for keyword in keywords:
-        cursor.section = keyword.capitalize()
-        _, shape, width = _KEYWORDS[keyword]
-        if keyword == "dimension":
-            if (n_axes := cursor.integer()) not in (2, 3):
-                raise MeshError(f"the Dimension is {n_axes}, not 3")
-        elif keyword == "vertices":
-            vertices = cursor.records(cursor.integer(integer), (real, n_axes), (integer, 1))
-        else:
-            table = cursor.array(cursor.integer(integer) * (width + 1), integer)
-            blocks.append((shape, table.reshape(-1, width + 1)))
-    if vertices is None:
-        raise MeshError("there are no Vertices")
-    listing = Listing(vertices[0])
-    for shape, table in blocks:
-        cells = listing.add_cells(shape, table[:, :-1] - 1)
-        listing.label(cells, table[:, -1], {0: None} if shape == "line" else {})
-    listing.label_nodes(vertices[1][:, 0])
+    suffix = path.suffix.lower()
+    repair = _repaired_binary if suffix == ".meshb" else _repaired_text
+    source = read_copy(meshio.medit.read, repair(read_bytes(path)), suffix)
+    listing = Listing(source.points)
+    for block, tags in zip(source.cells, source.cell_data["medit:ref"], strict=True):
+        cells = listing.add_cells(shape_of(block), block.data)
+        listing.label(cells, tags, {0: None} if block.dim == 1 else {})
+    listing.label_nodes(source.point_data["medit:ref"])
     return listing
 
 
-def _text_keywords(cursor: Cursor) -> Iterator[str]:
-    """Each keyword that we know, with the cursor after it."""
-    if (first := cursor.peek()).lower() != "meshversionformatted":
-        kind = "MFEM's own format, which is not supported" if first == "MFEM" else "not Medit's"
+def _repaired_text(data: bytes) -> bytes:
+    _, *parts = _KEYWORD.split(re.sub(rb"#.*", b"", data))
+    if not parts or parts[0].lower() != b"meshversionformatted":
+        is_mfem = parts[:1] == [b"MFEM"]
+        kind = "MFEM's own format, which is not supported" if is_mfem else "not Medit's"
         raise MeshError(f"it does not start with MeshVersionFormatted; it is {kind}")
-    while cursor.peek().lower() not in ("", "end"):
-        keyword = cursor.word().lower()
-        if keyword in _KEYWORDS:
-            yield keyword
-        elif not keyword[0].isalpha():
-            raise MeshError(f"{cursor.section} holds more than its header says")
+    copy = [b"MeshVersionFormatted 2"]  # with version 1, meshio rounds to 32 bits
+    for word, section in zip(parts[::2], parts[1::2], strict=True):
+        if (keyword := decoded(word).capitalize()) in _KEYWORDS:
+            count, *rows = section.split(maxsplit=1)
+            if int(count) > len(data):
+                raise MeshError(f"{keyword} holds less than its header says")
+            copy += [keyword.encode(), count, *rows]
         elif keyword.startswith(_OTHER_SOLIDS):
-            raise MeshError(f"{keyword} is not supported")
-        elif following := _NEXT_KEYWORD.search(cursor.data, cursor.position):
-            cursor.position = following.start()
+            raise MeshError(f"{decoded(word)} is not supported; save the mesh in Gmsh's format")
+    return b"\n".join(copy)
 
 
-def _binary_keywords(cursor: Cursor, position_type: str) -> Iterator[str]:
-    """Each keyword comes with the position of the next."""
+def _repaired_binary(data: bytes) -> bytes:
+    """Each keyword comes with the position of the next, which meshio does not use."""
+    cursor = Cursor(data, "the file", "<" if data[0] == 1 else ">")
+    if cursor.integer() != 1 or not 1 <= (version := cursor.integer()) <= 4:
+        raise MeshError("it is not a binary Medit mesh")
+    copy = [data[: (start := cursor.position)]]
     while (code := cursor.integer()) != _END:
-        following = cursor.integer(position_type)
-        if following < cursor.position:
+        if (end := cursor.integer("i8" if version >= 3 else "i4")) < cursor.position:
             raise MeshError("its sections do not follow one another")
-        if code in _BY_CODE:
-            yield _BY_CODE[code]
-        cursor.position = following
+        if code in _OTHER_SOLID_CODES:
+            raise MeshError("polyhedra and cells above order 1 are not supported")
+        if code in _KEYWORDS.values():
+            copy.append(data[start:end])
+        cursor.position = start = end
+    return b"".join([*copy, data[start : cursor.position]])

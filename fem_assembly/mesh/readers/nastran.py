@@ -1,4 +1,8 @@
-"""Nastran bulk data, in small, large and free fields."""
+"""Nastran bulk data, in small, large and free fields.
+
+meshio misreads continuation lines and ignores coordinate systems and INCLUDE. Repairing those
+means splitting every card into its fields, which is most of this reader.
+"""
 
 import re
 from collections import defaultdict

@@ -1,81 +1,52 @@
-"""Netgen's .vol files, plain or gzipped."""
+"""Netgen's .vol files. meshio gets only the points and elements: it rejects newer sections."""
 
 import gzip
 import re
-from collections.abc import Iterator
+from io import StringIO
 from pathlib import Path
 
-import numpy as np
+import meshio
 
 from ...errors import MeshError
-from ..overlaps import Integers
-from .cursor import ragged_runs
+from .convert import shape_of
 from .listing import Listing
-from .shapes import SOLID_WITH, in_our_order
-from .text import decoded, parse_numbers, read_bytes
+from .shapes import BOTTOM_SIDES_TOP, in_our_order
+from .text import decoded, read_bytes
+from .through_meshio import read_quietly
 
-_HEADING = re.compile(r"\n[ \t]*([a-z]\w*)[ \t\r]*(?=\n|\Z)")
-_EDGE_ORDERS = {
-    "triangle6": "12 02 01",
-    "quad8": "01 23 30 12",
-    "tetra10": "01 02 03 12 13 23",
-    "wedge15": "01 02 12 03 14 25 34 35 45",
-    "hexahedron20": "01 23 30 12 45 67 74 56 04 15 26 37",
-}
-# The ways to list surface elements, and how many numbers each adds for a node.
-_SURFACES = {"surfaceelements": 0, "surfaceelementsgi": 1, "surfaceelementsuv": 2}
+_HEADING = re.compile(r"^([a-z]\w*)$", re.M)
 
 
 def read(path: Path) -> Listing:
     data = read_bytes(path)
     text = decoded(gzip.decompress(data) if path.suffix.lower() == ".gz" else data)
-    mesh = text.partition("endmesh")[0]
-    _, *parts = _HEADING.split("\n" + re.sub(r"\n[ \t]*#.*", "", mesh))
-    sections = dict(zip(parts[::2], parts[1::2], strict=True))
+    lines = map(str.strip, text.partition("endmesh")[0].replace("\t", " ").splitlines())
+    _, *parts = _HEADING.split("\n".join(line for line in lines if line and line[0] != "#"))
+    sections = dict(zip(parts[::2], map(str.strip, parts[1::2]), strict=True))
     if "points" not in sections:
         raise MeshError("there is no points section; is the file cut short?")
-    if sections.get("dimension", "3").strip() != "3":
+    if sections.get("dimension", "3") != "3":
         raise MeshError("there are no volume cells: the mesh is not three-dimensional")
+    copy = "mesh3d\ndimension\n3\n"
+    for name, section in sections.items():
+        if name.startswith(("points", "surfaceelements", "volumeelements")):
+            declared, found = int(section.partition("\n")[0]), section.count("\n")
+            if declared != found:
+                raise MeshError(f"{name} declares {declared} and holds {found}; is it cut short?")
+            copy += f"{name}\n{section}\n"
+    source = read_quietly(meshio.netgen.read, StringIO(copy))
 
-    values = parse_numbers(sections["points"], np.float64, "points")
-    _check_count("points", values[0], (len(values) - 1) / 3)
-    listing = Listing(values[1:].reshape(-1, 3))
-    materials, boundaries = _names(sections.get("materials")), _names(sections.get("bcnames"))
-    for tags, nodes in _elements(sections, "volumeelements", 1, 0):
-        shape = SOLID_WITH.get(nodes.shape[1], "solid")
-        cells = listing.add_cells(shape, in_our_order(shape, nodes, _EDGE_ORDERS))
-        listing.label(cells, tags[:, 0], materials)
-    for section, n_extras in _SURFACES.items():
-        for tags, nodes in _elements(sections, section, 4, n_extras):
-            shape = "triangle" if nodes.shape[1] in (3, 6) else "quad"
-            cells = listing.add_cells(shape, in_our_order(shape, nodes, _EDGE_ORDERS))
-            listing.label(cells, tags[:, 1], boundaries)
+    listing = Listing(source.points)
+    names = {2: _names(sections.get("bcnames", "")), 3: _names(sections.get("materials", ""))}
+    for block, tags in zip(source.cells, source.cell_data["netgen:index"], strict=True):
+        shape = shape_of(block)
+        # meshio leaves a hexahedron's upright edges before its top ones.
+        cells = listing.add_cells(shape, in_our_order(shape, block.data, BOTTOM_SIDES_TOP))
+        listing.label(cells, tags, names[block.dim])
     return listing
 
 
-def _elements(
-    sections: dict[str, str], name: str, n_tags: int, n_extras: int
-) -> Iterator[tuple[Integers, Integers]]:
-    """The tags and nodes of runs of elements. A record is tags, a node count, nodes and extras."""
-
-    def layout(head: list[int]) -> tuple[slice, int]:
-        return slice(n_tags, n_tags + 1), n_tags + 1 + int(head[n_tags]) * (1 + n_extras)
-
-    values = parse_numbers(sections.get(name, "0"), np.float64 if n_extras else np.int64, name)
-    tables = list(ragged_runs(values[1:], layout, name))
-    _check_count(name, values[0], sum(map(len, tables)))
-    for table in tables:
-        first = n_tags + 1
-        nodes = table[:, first : first + int(table[0, n_tags])]
-        yield table[:, :n_tags].astype(int), nodes.astype(int) - 1
-
-
-def _check_count(section: str, declared: float, found: float) -> None:
-    if declared != found:
-        raise MeshError(f"{section} declares {declared:.0f} and holds {found:g}; is it cut short?")
-
-
-def _names(section: str | None) -> dict[int, str]:
-    """Names by number. Netgen calls "default" what has no name."""
-    pairs = re.findall(r"(\d+)[ \t]+(.*\S)", section or "")
+def _names(section: str) -> dict[int, str]:
+    """Names by number; meshio loses those with a space or several numbers. "default" is none."""
+    pairs = re.findall(r"(\d+) +(.+)", section)
     return {int(number): name for number, name in pairs if name != "default"}

@@ -1,4 +1,8 @@
-"""TetGen's .node and .ele files, and the .face file if there is one."""
+"""TetGen's .node and .ele files, and the .face file if there is one.
+
+meshio hangs on an empty file, rejects 10-node elements, real attributes and comments among the
+data, and ignores .face. Once those are seen to, the two tables have been read.
+"""
 
 import re
 from pathlib import Path

@@ -28,6 +28,11 @@ def read_bytes(path: Path) -> bytes:
     return existing(path).read_bytes().removeprefix(codecs.BOM_UTF8)
 
 
+def check_line_ends(data: bytes) -> None:
+    if b"\n" not in data and b"\r" in data:
+        raise MeshError("its lines end in CR alone; save it with LF or CRLF")
+
+
 def existing(path: Path) -> Path:
     """The path of a file that the mesh file refers to."""
     if not path.is_file():
