@@ -1,14 +1,11 @@
 """Callers' arrays, which may lie on the host or on a GPU."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from .errors import InputError
-
-if TYPE_CHECKING:
-    from .backends import Backend
 
 Array = Any  # a NumPy or a CuPy array, as the back end has it
 
@@ -36,9 +33,14 @@ def real_array(values: Any, name: str) -> Array:
     return array
 
 
-def like_inputs(result: Array, inputs: Iterable[object], backend: "Backend") -> Array:
+def like_inputs(result: Array, inputs: Iterable[object]) -> Array:
     """A vector as the caller expects it: a NumPy array, unless some input lay on the GPU."""
-    return _as_cupy(result) if any(map(is_on_gpu, inputs)) else backend.to_host(result)
+    return _as_cupy(result) if any(map(is_on_gpu, inputs)) else on_host(result)
+
+
+def on_host(array: Array) -> Array:
+    """A NumPy array from one of NumPy or CuPy. For matrices, `Backend.to_host` is faster."""
+    return array.get() if is_on_gpu(array) else array
 
 
 def index_type(largest: int) -> type[np.signedinteger[Any]]:

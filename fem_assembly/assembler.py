@@ -1,7 +1,5 @@
 """From a mesh and a form, or a solver's own element arrays, to a matrix or a vector."""
 
-from collections.abc import Callable
-from functools import partial
 from os import PathLike
 from typing import Any
 
@@ -12,18 +10,15 @@ from .arrays import Array, like_inputs, real_array
 from .backends import select_backend
 from .backends.interface import BAD_ELEMENT, NOT_FINITE, Target
 from .connectivity import Connectivity
-from .elements import TETRA
 from .errors import InputError, MeshError
-from .forms import Form, Mass
+from .forms import Form
 from .integration.given import Given
 from .integration.integral import Integral
-from .integration.sources import integrated_blocks, lumped_blocks, span_for
-from .integration.tables import table_for_lumping
-from .integration.vectors import node_sum
+from .loads import BoundaryLoad
 from .matrix import BlockMatrix
 from .mesh import Mesh, read_mesh
 from .regions import RegionExpander
-from .topology import CellBlock, Topology
+from .topology import Topology
 
 KERNELS = ("tuned", "textbook")
 _LARGEST = {np.dtype(kind): float(np.finfo(kind).max) for kind in (np.float64, np.float32)}
@@ -78,107 +73,59 @@ class Assembler:
         `points` moves the nodes for this call. `out` is an earlier result to overwrite.
         """
         with self._backend.active():
-            if isinstance(form_or_Ke, Form):
-                return self._matrix_of_form(form_or_Ke, points, out)
-            return self._matrix_of_arrays(self._given(form_or_Ke, points, rank=2), out)
+            terms = self._terms(form_or_Ke, points, rank=2)
+            matrix = self._matrix_to_fill(terms.components, out)
+            # A NaN in element matrices shows only in the sums, and must not spoil `out`.
+            aside = out is not None and isinstance(terms, Given)
+            target = self._target(
+                self._backend.xp.empty_like(matrix.data) if aside else matrix.data
+            )
+            terms.sum_matrix(target, self._textbook)
+            self._finish(target, terms)
+            if aside:
+                self._backend.copy(target.values, matrix.data)
+            return matrix
 
-    def vector(self, form_or_fe: Any, /, *, points: Any = None) -> Array:
-        """The vector of a form, or the sum of element vectors shaped (elements, n k).
+    def vector(self, load_or_fe: Any, /, *, points: Any = None) -> Array:
+        """The vector of a load or a form, or the sum of element vectors shaped (elements, n k).
 
         It is a NumPy array unless some input lies on the GPU.
         """
         with self._backend.active():
-            if isinstance(form_or_fe, Form):
-                inputs = [points, *(getattr(form_or_fe, name) for name in form_or_fe.shapes)]
-                values = self._vector_of_form(form_or_fe, points)
-            else:
-                inputs = list(form_or_fe.values()) if isinstance(form_or_fe, dict) else [form_or_fe]
-                values = self._vector_of_arrays(self._given(form_or_fe, points, rank=1))
-            return like_inputs(values, inputs, self._backend)
+            if isinstance(load_or_fe, BoundaryLoad):
+                values = load_or_fe.at_nodes(self.mesh, self._backend.to_host(self._moved(points)))
+                return like_inputs(values.ravel().astype(self.dtype), [points])
+            terms = self._terms(load_or_fe, points, rank=1)
+            size = len(self._points) * terms.components
+            target = self._target(self._backend.xp.zeros(size, self.dtype))
+            terms.sum_vector(target)
+            self._finish(target, terms)
+            return like_inputs(target.values, terms.inputs)
 
-    def _matrix_of_form(self, form: Form, points: Any, out: BlockMatrix | None) -> BlockMatrix:
-        integral, moved = self._integral(form, "block"), self._moved(points)
-        matrix = self._matrix_to_fill(integral.program.components, out)
-        target = self._target(matrix.data)
-        lumped = isinstance(form, Mass) and form.lumped
-        # Every block's elements are checked before the first sum starts.
-        sums = [self._prepare(c, integral, moved, target, lumped) for c in self._topology.blocks]
-        for index, add_to in enumerate(sums):
-            add_to(target._replace(accumulate=True) if index else target)
-        self._finish(target, integral.raise_fault)
-        return matrix
+    def _sample(self, form: Form) -> list[Array]:
+        """For each cell type, an (elements, points, values) array on the device.
 
-    def _prepare(
-        self, cells: CellBlock, integral: Integral, points: Array, target: Target, lumped: bool
-    ) -> Callable[[Target], None]:
-        """Start the pass over a block's elements, and return the sum that follows it."""
-        backend, program = self._backend, integral.program
-        by_stars = (
-            cells.element is TETRA
-            and program.of_gradients_alone
-            and not self._textbook
-            and backend.can_sum_stars(cells, program)
-        )
-        prepared = integral.prepare(cells, points, target.status, by_stars)
-        if by_stars:
-            return partial(backend.sum_stars, cells, program, points, prepared)
-        n_nodes, n_points = cells.element.n_nodes, integral.tables(cells).n_points
-        if lumped:
-            prepared = prepared._replace(shape_table=cells.table(table_for_lumping))
-            source = lumped_blocks(program, n_nodes, n_points)
-        else:
-            most_sums = 0 if self._textbook else backend.sums_in_registers
-            span = span_for(n_nodes, program.n_sums, most_sums)
-            source = integrated_blocks(program, n_nodes, n_points, span)
-        return partial(backend.sum_blocks, cells, source, prepared, plainly=self._textbook)
+        The values are a quadrature point's volume, then those of `form.values`.
+        """
+        integral = Integral(self._topology, self._regions, form, "values", self._points)
+        target = self._target(None)
+        samples = integral.sample(target)
+        self._finish(target, integral)
+        return samples
 
-    def _matrix_of_arrays(self, given: Given, out: BlockMatrix | None) -> BlockMatrix:
-        matrix = self._matrix_to_fill(given.components, out)
-        # A NaN shows only in the sums, and must not cost the caller the values in `out`.
-        values = matrix.data if out is None else self._backend.xp.empty_like(matrix.data)
-        target = self._target(values)
-        for cells, source, array in given.sources():
-            self._backend.sum_blocks(cells, source, array, target, self._textbook)
-            target = target._replace(accumulate=True)
-        self._finish(target, given.raise_if_not_finite)
-        if out is not None:
-            self._backend.copy(values, out.data)
-        return matrix
-
-    def _vector_of_form(self, form: Form, points: Any) -> Array:
-        integral, moved = self._integral(form, "force"), self._moved(points)
-        target = self._vector_target(integral.program.components)
-        for cells in self._topology.blocks:
-            prepared = integral.prepare(cells, moved, target.status, for_stars=False)
-            n_points = integral.tables(cells).n_points
-            source = integrated_blocks(integral.program, cells.element.n_nodes, n_points, 1)
-            self._sum_at_nodes(cells, node_sum(source), prepared, target)
-        self._finish(target, integral.raise_fault)
-        return target.values
-
-    def _vector_of_arrays(self, given: Given) -> Array:
-        target = self._vector_target(given.components)
-        for cells, source, array in given.sources():
-            self._sum_at_nodes(cells, node_sum(source), array, target)
-        self._finish(target, given.raise_if_not_finite)
-        return target.values
-
-    def _sum_at_nodes(self, cells: CellBlock, body: Any, data: Any, target: Target) -> None:
-        offsets, corners = cells.connectivity.offsets, cells.connectivity.corners
-        self._backend.for_each(body, len(self._points), offsets, corners, data, target)
-
-    def _integral(self, form: Form, method: str) -> Integral:
-        if not hasattr(form, method):
-            wanted = "matrix" if method == "block" else "vector"
-            raise InputError(f"{form.name} does not define a {wanted}")
-        return Integral(self.mesh, self._topology, self._regions, form, method)
-
-    def _given(self, arrays: Any, points: Any, rank: int) -> Given:
-        if isinstance(arrays, type) and issubclass(arrays, Form):
-            raise InputError(f"call the form with its coefficients first: {arrays.__name__}(...)")
+    def _terms(self, source: Any, points: Any, rank: int) -> Given | Integral:
+        method, result = ("block", "matrix") if rank == 2 else ("force", "vector")
+        if isinstance(source, Form | BoundaryLoad):
+            if not isinstance(source, Form) or not hasattr(source, method):
+                raise InputError(f"{type(source).__name__} does not define a {result}")
+            integral = Integral(self._topology, self._regions, source, method, self._moved(points))
+            integral.inputs.append(points)
+            return integral
+        if isinstance(source, type) and issubclass(source, Form):
+            raise InputError(f"call the form with its coefficients first: {source.__name__}(...)")
         if points is not None:
             raise InputError("`points` applies to forms; element arrays are summed as they are")
-        return Given(self.mesh, self._topology, arrays, rank)
+        return Given(self._topology, source, rank)
 
     def _moved(self, points: Any) -> Array:
         if points is None:
@@ -192,7 +139,7 @@ class Assembler:
         pattern = self._topology.pattern
         if out is None:
             shape = (pattern.n_blocks, components, components)
-            return BlockMatrix(pattern, self._backend.xp.empty(shape, self.dtype))
+            return BlockMatrix(self.mesh, pattern, self._backend.xp.empty(shape, self.dtype))
         if not isinstance(out, BlockMatrix) or not out.pattern.same_as(pattern):
             raise InputError("`out` must be a matrix of this mesh, on this device")
         if (out.components, out.dtype) != (components, self.dtype):
@@ -202,17 +149,14 @@ class Assembler:
             )
         return out
 
-    def _vector_target(self, components: int) -> Target:
-        return self._target(self._backend.xp.zeros(len(self._points) * components, self.dtype))
-
     def _target(self, values: Array) -> Target:
         return Target(values, self._backend.xp.zeros(2, np.uint8), _LARGEST[self.dtype], False)
 
-    def _finish(self, target: Target, blame_input: Callable[[], None]) -> None:
+    def _finish(self, target: Target, terms: Given | Integral) -> None:
         """Wait for the kernels, and raise what they found."""
         status = self._backend.to_host(target.status)
         if status[BAD_ELEMENT] or status[NOT_FINITE]:
-            blame_input()
+            terms.raise_fault()
             raise InputError(f"the sums are too large for {self.dtype}")
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from . import handoffs
 from .arrays import Array, is_on_gpu, like_inputs, real_array
 from .errors import InputError
+from .mesh import Mesh
 from .pattern import Pattern
 
 
@@ -22,8 +23,8 @@ class BlockMatrix:
 
     __array_ufunc__ = None  # so that `np.float64(2) * K` reaches `__rmul__`
 
-    def __init__(self, pattern: Pattern, data: Array) -> None:
-        self.pattern, self._data, self._backend = pattern, data, pattern.backend
+    def __init__(self, mesh: Mesh, pattern: Pattern, data: Array) -> None:
+        self.mesh, self.pattern, self._data, self._backend = mesh, pattern, data, pattern.backend
 
     @property
     def data(self) -> Array:
@@ -76,7 +77,9 @@ class BlockMatrix:
     def copy(self) -> "BlockMatrix":
         """A matrix with its own values on the same pattern."""
         with self._backend.active():
-            return BlockMatrix(self.pattern, self._backend.asarray(self._data, self.dtype, True))
+            return BlockMatrix(
+                self.mesh, self.pattern, self._backend.asarray(self._data, self.dtype, True)
+            )
 
     def diagonal(self) -> np.ndarray:
         """The diagonal, as a NumPy array."""
@@ -98,9 +101,9 @@ class BlockMatrix:
             y: Array = destination if direct else backend.xp.empty(self.shape[0], self.dtype)
             backend.multiply(self.pattern, self._data, factor, addend, y)
             if destination is None:
-                return like_inputs(y.reshape(factor.shape), (x, add), backend)
+                return like_inputs(y.reshape(factor.shape), (x, add))
             if not direct:
-                destination[...] = like_inputs(y.reshape(destination.shape), [out], backend)
+                destination[...] = like_inputs(y.reshape(destination.shape), [out])
             if destination is not out:  # another library's array, which ignores our stream
                 backend.wait()
             return out
@@ -108,8 +111,10 @@ class BlockMatrix:
     def __matmul__(self, x: Any) -> Array:
         if np.ndim(x) != 2 or np.shape(x)[1] == 1:
             return self.matvec(x)
-        columns = [self.matvec(column) for column in real_array(x, "x").T]
-        return np.stack(columns, axis=1)
+        factors = real_array(x, "x")
+        if not factors.shape[1]:
+            return factors.astype(self.dtype)
+        return np.stack([self.matvec(column) for column in factors.T], axis=1)
 
     def _vector(self, values: Any, name: str) -> Array:
         vector = real_array(values, name)
@@ -187,7 +192,7 @@ class BlockMatrix:
             function = getattr(self._backend.xp, operation)
             values = function(self._data, operand, out=self._data if in_place else None)
             self._backend.wait()
-        return self if in_place else BlockMatrix(self.pattern, values)
+        return self if in_place else BlockMatrix(self.mesh, self.pattern, values)
 
     def to_scipy(self, format: str = "bsr", copy: bool = True) -> Any:
         """A SciPy sparse array in "bsr", "csr", "csc" or "coo" format, which shares no memory.
@@ -207,6 +212,12 @@ class BlockMatrix:
         A BSR tensor shares its values with this matrix, and a CSR tensor has its own.
         """
         return handoffs.to_torch(self, layout)
+
+    def to_petsc(self, out: Any = None) -> Any:
+        """A serial PETSc block matrix with its own values. `out` is an earlier one to update."""
+        from .mpi.petsc import serial_matrix
+
+        return serial_matrix(self, out)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a SciPy `.npz` or a Matrix Market `.mtx` file."""

@@ -53,7 +53,7 @@ class Topology:
     """The cell blocks of a mesh and the pattern that they fill."""
 
     def __init__(self, backend: Backend, mesh: Mesh) -> None:
-        self._backend, self._n_nodes = backend, mesh.n_nodes
+        self.mesh, self._backend, self._n_nodes = mesh, backend, mesh.n_nodes
         self.points = backend.asarray(mesh.points, np.float64, copy=True)
         cells = [backend.asarray(block, np.int32, copy=True) for block in mesh.cells.values()]
         connectivities = [Connectivity(backend, [block], mesh.n_nodes) for block in cells]

@@ -51,6 +51,7 @@ class Backend(ABC):
 
     name: str
     xp: Any  # NumPy or CuPy
+    outruns_the_host: bool  # whether work that stays on the host is the slow part
     sums_in_registers: int  # how many a thread should carry at once
 
     @abstractmethod

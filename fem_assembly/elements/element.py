@@ -61,5 +61,15 @@ class Element:
         slopes = [self.values(points + 1j * step * along).imag / step for along in directions]
         return np.stack(slopes, axis=-1)
 
+    def extrapolation(self, points: NDArray[np.float64]) -> NDArray[np.float64]:
+        """The (nodes, points) matrix that takes values at reference points to the nodes.
+
+        It fits as many of the first terms of `basis` as the points can settle.
+        """
+        terms = slice(len(points))
+        return self._basis_at(self.nodes)[:, terms] @ np.linalg.pinv(
+            self._basis_at(points)[:, terms]
+        )
+
     def _basis_at(self, points: NDArray[Any]) -> NDArray[Any]:
         return np.array([self.basis(*point) for point in points])

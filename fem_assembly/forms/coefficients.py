@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Array, is_on_gpu, real_array
+from ..arrays import Array, is_on_gpu, on_host, real_array
 from ..errors import InputError
 from .form import Form, Nodal, Shape
 
@@ -40,8 +40,7 @@ def single_value(form: Form, name: str, value: Any, label: str) -> NDArray[np.fl
     if isinstance(value, numbers.Real):  # the usual case, and this runs at every assembly
         array, finite = np.array(value, dtype=np.float64), math.isfinite(value)
     else:
-        array = real_array(value, label)
-        array = np.asarray(array.get() if is_on_gpu(array) else array, dtype=np.float64)
+        array = np.asarray(on_host(real_array(value, label)), dtype=np.float64)
         finite = bool(np.isfinite(array).all())
     shapes = form.shapes[name]
     if isinstance(shapes, Nodal) or array.shape not in shapes:

@@ -43,10 +43,21 @@ class NeoHookean(BuiltInForm):
 
     @staticmethod
     def force(test: Sample, x: Any, E: Any, nu: Any, displacement: Sample) -> Any:
+        return E * (_first_piola(nu, displacement) @ test.grad)
+
+    @staticmethod
+    def stress_and_energy(E: Any, nu: Any, displacement: Sample) -> tuple[Any, Any]:
+        """The Cauchy stress, and the energy for each unit of undeformed volume."""
         lam, mu = lame_constants(nu)
-        F, inverse_transpose, log_volume = _deformation(displacement)
-        first_piola = mu * (F - inverse_transpose) + lam * log_volume * inverse_transpose
-        return E * (first_piola @ test.grad)
+        F, _, log_volume = _deformation(displacement)
+        energy = mu * (np.sum(F * F) - 3) / 2 - mu * log_volume + lam * log_volume**2 / 2
+        return E / determinant(F) * (_first_piola(nu, displacement) @ F.T), E * energy
+
+
+def _first_piola(nu: Any, displacement: Sample) -> Any:
+    lam, mu = lame_constants(nu)
+    F, inverse_transpose, log_volume = _deformation(displacement)
+    return mu * (F - inverse_transpose) + lam * log_volume * inverse_transpose
 
 
 def _deformation(displacement: Sample) -> tuple[Any, Any, Any]:

@@ -32,13 +32,10 @@ class Program:
 
 
 def write_program(traced: Trace) -> Program:
-    scale, outputs = _common_factor(traced.outputs)
-    choices = (_frontier(outputs, _is_linear_step), _frontier(outputs, lambda symbol: False))
-    sums = min(([s for s in choice if s.level > Level.UNIFORM] for choice in choices), key=len)
-    stored = _at_level(Level.POINT, _frontier(sums, lambda symbol: symbol.level == Level.PAIR))
+    scale, outputs, sums, stored = _stages(traced)
     finite = Check(all_finite([scale, *stored]), "the form's value is not finite")
     checks = [check for check in (*traced.checks, finite) if isinstance(check.condition, Symbol)]
-    everything: list[Value] = [*outputs, scale, *(check.condition for check in checks)]
+    everything: list[Value] = [*outputs, *stored, scale, *(check.condition for check in checks)]
     varying = _frontier(everything, lambda symbol: symbol.level > Level.UNIFORM)
     uniform = _at_level(Level.UNIFORM, varying)
     known = _read_from("uniform[{}]", uniform)
@@ -74,6 +71,17 @@ def write_program(traced: Trace) -> Program:
         of_gradients_alone=not any(text.startswith(values) for text in inputs),
         faults=tuple((check.complaint, check.error) for check in checks),
     )
+
+
+def _stages(traced: Trace) -> tuple[Value, list[Value], list[Symbol], Sequence[Value]]:
+    """The weight's factor, the entries without it, what is summed, and what each point stores."""
+    if traced.rank == 0:  # nothing is summed: the stored values are the result
+        return 1.0, [0.0], [], traced.outputs
+    scale, outputs = _common_factor(traced.outputs)
+    choices = (_frontier(outputs, _is_linear_step), _frontier(outputs, lambda symbol: False))
+    sums = min(([s for s in choice if s.level > Level.UNIFORM] for choice in choices), key=len)
+    stored = _at_level(Level.POINT, _frontier(sums, lambda symbol: symbol.level == Level.PAIR))
+    return scale, outputs, sums, stored
 
 
 class _Function:
@@ -146,5 +154,5 @@ def _at_level(level: Level, values: Iterable[Value]) -> list[Symbol]:
     return [value for value in values if isinstance(value, Symbol) and value.level == level]
 
 
-def _read_from(template: str, symbols: Sequence[Symbol]) -> dict[str, str]:
-    return {symbol.key: template.format(i) for i, symbol in enumerate(symbols)}
+def _read_from(template: str, values: Sequence[Value]) -> dict[str, str]:
+    return {key_of(value): template.format(i) for i, value in enumerate(values)}

@@ -6,7 +6,8 @@ import numpy as np
 
 from .form import Limit
 
-# The place of stress or strain component (i, j) in the order xx, yy, zz, yz, xz, xy.
+# The order xx, yy, zz, yz, xz, xy of stresses and strains, and the place of (i, j) in it.
+VOIGT_PAIRS = [(0, 0), (1, 1), (2, 2), (1, 2), (0, 2), (0, 1)]
 VOIGT = np.array([[0, 5, 4], [5, 1, 3], [4, 3, 2]])
 
 _ROUNDING = 1e-12

@@ -26,6 +26,7 @@ class Trace(NamedTuple):
 
     outputs: list[Value]
     components: int
+    rank: int  # how many shape functions it takes
     checks: list[Check]
 
 
@@ -61,7 +62,7 @@ def trace(form: Form, method: str, layouts: tuple[Layout, ...]) -> Trace:
     functions = {"block": [test, trial], "force": [test]}.get(method, [])
     position = _nodal_field(0, (3,)).value
     result = _called(form, getattr(form, method), *functions, position, **coefficients)
-    return Trace(*_outputs(form, result, len(functions)), checks)
+    return Trace(*_outputs(form, result, len(functions)), len(functions), checks)
 
 
 def all_finite(values: list[Any]) -> Value:

@@ -1,16 +1,17 @@
 """A solver's own element matrices or vectors."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, real_array
-from ..backends.interface import BlockSource
+from ..arrays import Array, on_host, real_array
+from ..backends.interface import Target
 from ..errors import InputError
 from ..mesh import Mesh
-from ..topology import CellBlock, Topology
+from ..topology import Topology
 from .sources import given_blocks
+from .vectors import sum_at_nodes
 
 
 def arrays_by_type(mesh: Mesh, given: Any, rank: int) -> tuple[list[Array], int]:
@@ -38,24 +39,33 @@ def _noun(rank: int) -> str:
 
 
 class Given:
-    """The arrays on the device, as sources of blocks."""
+    """The arrays on the device, ready to be summed."""
 
-    def __init__(self, mesh: Mesh, topology: Topology, given: Any, rank: int) -> None:
-        self._mesh, self._blocks, self._rank = mesh, topology.blocks, rank
-        self._backend = topology.pattern.backend
-        arrays, self.components = arrays_by_type(mesh, given, rank)
-        self._arrays = [
-            self._backend.asarray(array, np.float32 if array.dtype == np.float32 else np.float64)
-            for array in arrays
+    def __init__(self, topology: Topology, given: Any, rank: int) -> None:
+        self._mesh, self._rank, self._backend = topology.mesh, rank, topology.pattern.backend
+        self.inputs, self.components = arrays_by_type(topology.mesh, given, rank)
+        self._parts = [
+            (
+                cells,
+                given_blocks(cells.element.n_nodes, self.components, rank),
+                self._backend.asarray(array, "f4" if array.dtype == np.float32 else "f8"),
+            )
+            for cells, array in zip(topology.blocks, self.inputs, strict=True)
         ]
 
-    def sources(self) -> Iterator[tuple[CellBlock, BlockSource, Array]]:
-        for cells, array in zip(self._blocks, self._arrays, strict=True):
-            yield cells, given_blocks(cells.element.n_nodes, self.components, self._rank), array
+    def sum_matrix(self, target: Target, plainly: bool) -> None:
+        for cells, source, array in self._parts:
+            self._backend.sum_blocks(cells, source, array, target, plainly)
+            target = target._replace(accumulate=True)
 
-    def raise_if_not_finite(self) -> None:
-        isfinite, to_host = self._backend.xp.isfinite, self._backend.to_host
-        finite = [to_host(isfinite(a).reshape(len(a), -1).all(axis=1)) for a in self._arrays]
+    def sum_vector(self, target: Target) -> None:
+        for cells, source, array in self._parts:
+            sum_at_nodes(cells, source, array, target)
+
+    def raise_fault(self) -> None:
+        """Raise an error for the elements that hold a NaN or an infinity, if any."""
+        isfinite = self._backend.xp.isfinite
+        finite = [on_host(isfinite(a).reshape(len(a), -1).all(axis=1)) for *_, a in self._parts]
         if len(culprits := np.flatnonzero(~np.concatenate(finite))):
             elements = self._mesh.name_elements(culprits)
             raise InputError(f"the {_noun(self._rank)} are not finite in {elements}")

@@ -1,96 +1,103 @@
-"""A form bound to a mesh for one assembly."""
+"""One assembly of a form: the pass over the quadrature points, then the sums."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
-from ..arrays import Array, real_array
-from ..errors import InputError
-from ..forms.coefficients import Layout, layout_of, single_value, values_by_region
-from ..forms.form import Form, Nodal
-from ..forms.program import Program, write_program
-from ..forms.tracing import trace
-from ..mesh import Mesh
+from ..arrays import Array, on_host
+from ..backends.interface import Target
+from ..elements import TETRA
+from ..forms import Form, Mass
 from ..regions import RegionExpander
 from ..topology import CellBlock, Topology
-from .compiled import Prepared, functions_of, record_layout
+from .binding import bind
+from .compiled import Prepared, record_layout
 from .points import GEOMETRY_FAULTS, Geometry, handedness, point_pass
-from .tables import ShapeTables, tables_for_gradients, tables_for_values
-
-_programs: dict[Hashable, Program] = {}
+from .sources import integrated_blocks, lumped_blocks, span_for
+from .tables import ShapeTables, table_for_lumping, tables_for_gradients, tables_for_values
+from .vectors import sum_at_nodes
 
 
 class Integral:
-    """A form's program for `method`, with its coefficients on the device."""
+    """One of a form's methods, over a mesh whose nodes are at `points`."""
 
     def __init__(
-        self, mesh: Mesh, topology: Topology, regions: RegionExpander, form: Form, method: str
+        self, topology: Topology, regions: RegionExpander, form: Form, method: str, points: Array
     ) -> None:
-        self._mesh, self._backend = mesh, topology.pattern.backend
-        self._arrays: list[Array] = []
+        self._topology, self._backend, self._points = topology, topology.pattern.backend, points
+        self._program, self._uniform, self._varying = bind(form, method, topology, regions)
+        self._lumped = isinstance(form, Mass) and form.lumped
         self._faults: list[Array] = []
-        numbers: list[float] = []
-        layouts = []
-        for name, shapes in form.shapes.items():
-            value = getattr(form, name)
-            if isinstance(value, Mapping) and not isinstance(shapes, Nodal):
-                array = regions.expand(name, list(value), values_by_region(form, name, value))
-                layouts.append(Layout(name, "element", array.shape[1:]))
-            else:
-                array = real_array(value, name)
-                n_nodes = topology.pattern.n_nodes
-                layouts.append(layout_of(form, name, array, topology.n_elements, n_nodes))
-            if layouts[-1].varies_by == "nothing":
-                numbers += single_value(form, name, value, name).ravel().tolist()
-            else:
-                self._arrays.append(self._backend.asarray(array, np.float64))
-        self._by_element = [a.varies_by == "element" for a in layouts if a.varies_by != "nothing"]
-        self.program = _program_of(form, method, tuple(layouts))
-        self._uniform = _uniform_values(form, self.program, numbers)
+        self.components = self._program.components
+        self.inputs = [getattr(form, name) for name in form.shapes]
 
-    def tables(self, cells: CellBlock) -> ShapeTables:
-        gradients = self.program.of_gradients_alone
-        return cells.table(tables_for_gradients if gradients else tables_for_values)
+    def sum_matrix(self, target: Target, plainly: bool) -> None:
+        # Every block's elements are checked before the first sum starts.
+        sums = [self._prepare_sum(cells, target, plainly) for cells in self._topology.blocks]
+        for index, add_to in enumerate(sums):
+            add_to(target._replace(accumulate=True) if index else target)
 
-    def prepare(self, cells: CellBlock, points: Array, status: Array, for_stars: bool) -> Prepared:
-        """Start the pass over a block's quadrature points. Call it for each block in order."""
-        xp, count, tables = self._backend.xp, len(cells.cells), self.tables(cells)
-        _, stride = record_layout(self.program, tables.n_points, for_stars)
-        prepared = Prepared(self._uniform, xp.empty(count * stride), tables.shapes)
-        moved = points is not cells.points
-        geometry = Geometry(cells.cells, tables.weights, cells.table(handedness), moved)
-        own = [
-            array[cells.first :] if by_element and cells.first else array
-            for array, by_element in zip(self._arrays, self._by_element, strict=True)
-        ]
-        self._faults.append(faults := xp.empty((count, tables.n_points), np.uint8))
-        body = point_pass(self.program, cells.element.n_nodes, tables.n_points, for_stars)
-        self._backend.for_each(
-            body, faults.size, geometry, (points, *own), prepared, faults, status
-        )
-        return prepared
+    def sum_vector(self, target: Target) -> None:
+        for cells in self._topology.blocks:
+            n_nodes, n_points = cells.element.n_nodes, self._tables(cells).n_points
+            source = integrated_blocks(self._program, n_nodes, n_points, 1)
+            sum_at_nodes(cells, source, self._prepare(cells, target), target)
+
+    def sample(self, target: Target) -> list[Array]:
+        """The records of each block, shaped (elements, points, record)."""
+        samples = []
+        for cells in self._topology.blocks:
+            n_points = self._tables(cells).n_points
+            width, stride = record_layout(self._program, n_points)
+            records = self._prepare(cells, target).records.reshape(-1, stride)
+            samples.append(records[:, : n_points * width].reshape(-1, n_points, width))
+        return samples
 
     def raise_fault(self) -> None:
         """Raise the error for the first kind of fault that the pass found, if any."""
-        faults = [self._backend.to_host(block) for block in self._faults]
-        for code, (complaint, error) in enumerate(GEOMETRY_FAULTS + self.program.faults, start=1):
+        faults = list(map(on_host, self._faults))
+        for code, (complaint, error) in enumerate(GEOMETRY_FAULTS + self._program.faults, start=1):
             has_it = np.concatenate([(block == code).any(axis=1) for block in faults])
             if has_it.any():
-                raise error(f"{complaint} in {self._mesh.name_elements(np.flatnonzero(has_it))}")
+                elements = self._topology.mesh.name_elements(np.flatnonzero(has_it))
+                raise error(f"{complaint} in {elements}")
 
+    def _prepare_sum(
+        self, cells: CellBlock, target: Target, plainly: bool
+    ) -> Callable[[Target], None]:
+        """Start the pass over a block's points, and return the sum that follows it."""
+        backend, program = self._backend, self._program
+        is_linear = cells.element is TETRA and program.of_gradients_alone
+        if is_linear and not plainly and backend.can_sum_stars(cells, program):
+            prepared = self._prepare(cells, target, for_stars=True)
+            return partial(backend.sum_stars, cells, program, self._points, prepared)
+        prepared = self._prepare(cells, target)
+        n_nodes, n_points = cells.element.n_nodes, self._tables(cells).n_points
+        if self._lumped:
+            prepared = prepared._replace(shape_table=cells.table(table_for_lumping))
+            source = lumped_blocks(program, n_nodes, n_points)
+        else:
+            span = 1 if plainly else span_for(n_nodes, program.n_sums, backend.sums_in_registers)
+            source = integrated_blocks(program, n_nodes, n_points, span)
+        return partial(backend.sum_blocks, cells, source, prepared, plainly=plainly)
 
-def _program_of(form: Form, method: str, layouts: tuple[Layout, ...]) -> Program:
-    # A user's form is traced every time, since it may read globals that have changed.
-    if form.identity is None:
-        return write_program(trace(form, method, layouts))
-    key = form.identity, method, layouts
-    if key not in _programs:
-        _programs[key] = write_program(trace(form, method, layouts))
-    return _programs[key]
+    def _prepare(self, cells: CellBlock, target: Target, for_stars: bool = False) -> Prepared:
+        xp, count, tables = self._backend.xp, len(cells.cells), self._tables(cells)
+        _, stride = record_layout(self._program, tables.n_points, for_stars)
+        prepared = Prepared(self._uniform, xp.empty(count * stride), tables.shapes)
+        moved = self._points is not cells.points
+        geometry = Geometry(cells.cells, tables.weights, cells.table(handedness), moved)
+        coefficients = [
+            array[cells.first :] if cells.first and layout.varies_by == "element" else array
+            for layout, array in self._varying
+        ]
+        self._faults.append(faults := xp.empty((count, tables.n_points), np.uint8))
+        body = point_pass(self._program, cells.element.n_nodes, tables.n_points, for_stars)
+        arrays = self._points, *coefficients
+        self._backend.for_each(body, faults.size, geometry, arrays, prepared, faults, target.status)
+        return prepared
 
-
-def _uniform_values(form: Form, program: Program, numbers: list[float]) -> tuple[float, ...]:
-    try:
-        return functions_of(program).uniform_values(numbers)
-    except (ArithmeticError, ValueError, TypeError) as error:
-        raise InputError(f"{form.name} has no real value at these coefficients: {error}") from error
+    def _tables(self, cells: CellBlock) -> ShapeTables:
+        gradients = self._program.of_gradients_alone
+        return cells.table(tables_for_gradients if gradients else tables_for_values)

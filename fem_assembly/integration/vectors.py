@@ -6,10 +6,17 @@ from typing import Any
 from ..arrays import Array
 from ..backends.interface import BAD_ELEMENT, NOT_FINITE, BlockSource, Target
 from ..compilation import kernel_factory, portable
+from ..topology import CellBlock
+
+
+def sum_at_nodes(cells: CellBlock, source: BlockSource, data: Any, target: Target) -> None:
+    """Add the source's vectors to those in the target."""
+    tables = cells.connectivity.offsets, cells.connectivity.corners
+    cells.backend.for_each(_node_sum(source), cells.pattern.n_nodes, *tables, data, target)
 
 
 @kernel_factory
-def node_sum(source: BlockSource) -> Callable[..., None]:
+def _node_sum(source: BlockSource) -> Callable[..., None]:
     block_of, entry, size, _ = source
 
     @portable

@@ -1,6 +1,8 @@
 """The mesh: nodes, volume cells and named groups."""
 
 from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -84,6 +86,20 @@ class Mesh:
         from .subdivision import quadratic
 
         return quadratic(self)
+
+    def write(
+        self,
+        path: str | PathLike[str],
+        point_data: Mapping[str, ArrayLike] | None = None,
+        cell_data: Mapping[str, ArrayLike] | None = None,
+    ) -> None:
+        """Write a `.vtu` file, with arrays that have a row for each node or element.
+
+        A flat array with several values for each, such as a displacement, is split into rows.
+        """
+        from .writer import write_vtu
+
+        write_vtu(self, Path(path), point_data or {}, cell_data or {})
 
     def __repr__(self) -> str:
         cells = ", ".join(f"{len(block)} {name}" for name, block in self.cells.items())

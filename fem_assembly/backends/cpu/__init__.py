@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from ...arrays import Array, is_on_gpu
+from ...arrays import Array, on_host
 from ...forms.program import Program
 from ...pattern import Pattern
 from ...threads import copy_in_parallel, thread_count
@@ -22,6 +22,7 @@ from .rows import RowTables, row_kernel, star_kernel
 class CpuBackend(Backend):
     name = "cpu"
     xp = np
+    outruns_the_host = False
     sums_in_registers = 18
 
     corners_by_node = staticmethod(tables.corners_by_node)
@@ -38,8 +39,7 @@ class CpuBackend(Backend):
         return nullcontext()
 
     def asarray(self, array: Array, dtype: DTypeLike, copy: bool = False) -> Array:
-        if is_on_gpu(array):
-            array = array.get()
+        array = on_host(array)
         if not copy and array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned:
             return array
         result = np.empty(array.shape, dtype)

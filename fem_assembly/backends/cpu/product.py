@@ -3,11 +3,19 @@
 from collections.abc import Callable
 
 from ...arrays import Array
-from ...compilation import kernel_factory
+from ...compilation import kernel_factory, portable
 
 
 @kernel_factory
 def product_kernel(components: int) -> Callable[..., None]:
+    @portable
+    def row_times(blocks: Array, block: int, r: int, x: Array, column: int) -> float:
+        total = 0.0
+        if r < components:
+            for c in range(components):
+                total += blocks[(block * components + r) * components + c] * x[column + c]
+        return total
+
     def multiply(
         start: int,
         stop: int,
@@ -20,15 +28,15 @@ def product_kernel(components: int) -> Callable[..., None]:
         y: Array,
     ) -> None:
         for node in range(max(start, 0), stop):
-            for r in range(components):
-                total = 0.0
+            for third in range((components + 2) // 3):  # three rows' sums stay in registers
+                r, a, b, c = 3 * third, 0.0, 0.0, 0.0
                 for block in range(indptr[node], indptr[node + 1]):
-                    row, column = (block * components + r) * components, indices[block] * components
-                    share = 0.0
-                    for c in range(components):
-                        share += blocks[row + c] * x[column + c]
-                    total += share
-                dof = node * components + r
-                y[dof] = total + addend[dof] if adds else total
+                    column = indices[block] * components
+                    a += row_times(blocks, block, r, x, column)
+                    b += row_times(blocks, block, r + 1, x, column)
+                    c += row_times(blocks, block, r + 2, x, column)
+                for i in range(min(3, components - r)):
+                    dof = node * components + r + i
+                    y[dof] = (a, b, c)[i] + addend[dof] if adds else (a, b, c)[i]
 
     return multiply

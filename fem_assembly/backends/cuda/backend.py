@@ -20,6 +20,7 @@ _THREADS = 128
 
 class CudaBackend(Backend):
     name = "cuda"
+    outruns_the_host = True
     sums_in_registers = 45
 
     @abstractmethod

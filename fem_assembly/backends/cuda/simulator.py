@@ -31,7 +31,8 @@ class Simulator(CudaBackend):
 
 def _as_kernels_see(argument: Any) -> Any:
     if isinstance(argument, np.ndarray):
-        return _Pointer(argument.reshape(-1))
+        flat = argument.reshape(-1)
+        return _Pointer(flat.view(np.uint32) if flat.dtype == np.int32 else flat)
     if isinstance(argument, tuple):
         return getattr(argument, "_make", tuple)(map(_as_kernels_see, argument))
     return argument

@@ -1,0 +1,47 @@
+"""Block-sparse matrices of any shape as bare operators, for the solvers' inner loops."""
+
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array, index_type, on_host
+from ..backends import Backend
+from ..matrix import BlockMatrix
+from ..pattern import Pattern
+
+
+class Operator:
+    """`operator(x, add)` is `A x + add`, for float64 vectors on the device, with no checks."""
+
+    def __init__(self, pattern: Pattern, blocks: Array) -> None:
+        self.pattern, self.blocks = pattern, blocks
+        self.size = pattern.n_nodes * blocks.shape[1]
+
+    @staticmethod
+    def of(matrix: BlockMatrix) -> "Operator":
+        return Operator(matrix.pattern, matrix.data)
+
+    @staticmethod
+    def from_scipy(backend: Backend, matrix: Any) -> "Operator":
+        is_blocked = matrix.format == "bsr" and matrix.blocksize[0] == matrix.blocksize[1]
+        matrix = matrix if is_blocked else matrix.tocsr()
+        matrix.sort_indices()
+        indptr = backend.asarray(matrix.indptr, index_type(len(matrix.indices)), copy=True)
+        pattern = Pattern(backend, indptr, backend.asarray(matrix.indices, np.int32, copy=True))
+        blocks = matrix.data if is_blocked else matrix.data[:, None, None]
+        return Operator(pattern, backend.asarray(blocks, np.float64))
+
+    def __call__(self, x: Array, add: Array = None) -> Array:
+        y = self.pattern.backend.xp.empty(self.size)
+        self.pattern.backend.multiply(self.pattern, self.blocks, x, add, y)
+        return y
+
+    def inverse_of_diagonal(self) -> "Operator":
+        """Block Jacobi. A coarse level can have rows of zeros, which are left alone."""
+        backend, n_nodes = self.pattern.backend, self.pattern.n_nodes
+        blocks = on_host(self.blocks[self.pattern.diagonal_blocks])
+        diagonals = np.einsum("nii->ni", blocks)
+        diagonals[...] = np.where(diagonals == 0, diagonals.mean(), diagonals * (1 + 1e-10))
+        nodes = backend.xp.arange(n_nodes + 1, dtype=np.int32)
+        inverses = backend.asarray(np.linalg.inv(blocks), np.float64)
+        return Operator(Pattern(backend, nodes, nodes[:-1]), inverses)
