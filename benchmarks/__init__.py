@@ -1,0 +1,1 @@
+"""Benchmarks. Run them from the project's folder, with `python -m benchmarks`."""
