@@ -1,10 +1,14 @@
+import contextlib
 import json
+import os
 import subprocess
 import sys
 
+import meshio
 import numpy as np
 import pytest
 import scipy.sparse
+from matplotlib.image import imread
 from samples import BRACKET, ROOT
 
 import fem_assembly as fa
@@ -74,6 +78,66 @@ def test_failed_check_exits_1(command, monkeypatch):
     assert "FAILED" in out
 
 
+def test_whole_job(command, device, tmp_path):
+    result, picture = tmp_path / "result.vtu", tmp_path / "result.png"
+    loads = "--pressure", "load=1e5", "--traction", "load=-1e3,0,0", "--gravity", "-9.81,0,0"
+    outputs = "-o", result, "--plot", picture, "--json"
+    status, out, err = command(
+        BRACKET, "--fix", "clamp", *loads, "--modes", 2, "--device", device, *outputs
+    )
+    assert (status, err) == (0, "")
+
+    assembler = fa.Assembler(fa.read_mesh(BRACKET), device)
+    K, M = assembler.matrix(fa.Elasticity(210e9, 0.3)), assembler.matrix(fa.Mass(7850))
+    loads = (
+        fa.Pressure("load", 1e5),
+        fa.Traction("load", (-1e3, 0, 0)),
+        fa.Gravity(7850, (-9.81, 0, 0)),
+    )
+    f = sum(map(assembler.vector, loads))
+    u, facts = fa.solve(K, f, [fa.Fix("clamp")]), json.loads(out)
+    assert facts["compliance"] == pytest.approx(f @ u, 1e-12)
+    assert facts["frequencies"] == pytest.approx(fa.modes(K, M, [fa.Fix("clamp")], 2)[0], 1e-12)
+    saved = meshio.read(result).point_data
+    np.testing.assert_array_equal(saved["displacement"].ravel(), u)
+    assert saved["von_mises"].max() == facts["max_von_mises"]
+    assert saved["mode_2"].shape == (1792, 3)
+    assert imread(picture)[..., :3].std() > 0.1
+
+
+def test_heat_job_with_prescribed_values(command):
+    options = "--form", "diffusion", "--fix", "root=20", "--flux", "tip=500", "--json"
+    facts = json.loads(command(ROOT / "meshes/beam.msh", *options)[1])
+    assert (facts["min_temperature"], facts["max_temperature"]) == pytest.approx((20, 30))
+
+
+def test_plot_of_the_pattern(command, tmp_path):
+    assert command(BRACKET, "--plot", tmp_path / "pattern.png")[0] == 0
+    assert imread(tmp_path / "pattern.png")[..., :3].std() > 0.05
+
+
+def test_the_mesh_is_never_overwritten(command, tmp_path):
+    path = tmp_path / "mesh.vtu"
+    fa.read_mesh(BRACKET).write(path)
+    assert "overwritten" in command(path, "-o", path)[2]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+def test_progress_shows_on_a_terminal():
+    reader, terminal = os.openpty()
+    arguments = [sys.executable, "-m", "fem_assembly", "meshes/beam.msh", "--device", "cpu"]
+    environment = os.environ | {"TERM": "xterm"}
+    with subprocess.Popen(
+        arguments, cwd=ROOT, stdout=subprocess.DEVNULL, stderr=terminal, env=environment
+    ):
+        os.close(terminal)
+        shown = b""
+        with contextlib.suppress(OSError):
+            while chunk := os.read(reader, 4096):
+                shown += chunk
+    assert b"compiling kernels" in shown
+
+
 def test_info(command):
     status, out, _ = command(BRACKET, "--info")
     assert status == 0
@@ -96,6 +160,14 @@ def test_info(command):
         ([BRACKET, "--density", 1], "no effect"),
         ([BRACKET, "-o", "K.txt"], ".npz"),
         ([BRACKET, "-o", "nowhere/K.npz"], "no folder nowhere"),
+        ([BRACKET, "--pressure", "load=1"], "not supported"),
+        ([BRACKET, "--fix", "clmap"], "no group 'clmap'"),
+        ([BRACKET, "--fix", "clamp=soon"], "'soon' is not a number"),
+        ([BRACKET, "--fix", "clamp", "--pressure", 5], "GROUP=VALUE"),
+        ([BRACKET, "--fix", "clamp", "--gravity", "9.81"], "three numbers"),
+        ([BRACKET, "--fix", "clamp", "--flux", "load=1"], "does not apply"),
+        ([BRACKET, "--fix", "clamp", "--form", "mass"], "no such solution"),
+        ([BRACKET, "--info", "--check"], "assembles nothing"),
     ],
 )
 def test_bad_input_exits_2_with_one_message(command, arguments, message):

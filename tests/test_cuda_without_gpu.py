@@ -77,6 +77,7 @@ def test_ptx_of_vectors_and_conversions(launched):
     assembler.vector(FORMS["neo-hookean"](mesh))
     K = assembler.matrix(steel(mesh))
     K.to_scipy("csr")
-    K.diagonal()
+    fa.apply_constraints(K, None, [fa.Fix([0])])
+    fa.stress(assembler, steel(mesh), mesh.points)
     K @ np.ones(K.shape[0])
     assert_staged_and_free_of_atomics(launched, "multiply")

@@ -51,6 +51,20 @@ def test_device_arrays_in_and_out(cupy, device, library):
         np.testing.assert_array_equal(result.get(), expected)
 
 
+def test_device_vectors_through_a_whole_analysis(cupy, device):
+    mesh, root = fa.read_mesh(BRACKET).refine(), [fa.Fix("clamp", 1e-5)]
+    assembler, material = fa.Assembler(mesh, device), steel(mesh)
+    K, f = assembler.matrix(material), assembler.vector(fa.Pressure("load", 1e5))
+    u, on_gpu = fa.solve(K, f, root), fa.solve(K, cupy.asarray(f), root)
+    np.testing.assert_array_equal(on_gpu.get(), u)
+    peak = fa.von_mises(fa.stress(assembler, material, on_gpu)).get()
+    np.testing.assert_allclose(peak, fa.von_mises(fa.stress(assembler, material, u)), 1e-12)
+    load = cupy.asarray(f)
+    fa.apply_constraints(K.copy(), f, root)
+    fa.apply_constraints(K, load, root)
+    np.testing.assert_array_equal(load.get(), f)
+
+
 def test_work_follows_cupys_current_stream(cupy):
     mesh = box("tetra")
     assembler, E = fa.Assembler(mesh), cupy.ones(mesh.n_elements)

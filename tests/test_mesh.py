@@ -1,6 +1,7 @@
+import meshio
 import numpy as np
 import pytest
-from samples import BRACKET, box
+from samples import BRACKET, box, mixed
 
 import fem_assembly as fa
 
@@ -58,6 +59,29 @@ def test_to_quadratic_keeps_the_groups():
 def test_only_tetrahedra_are_subdivided():
     with pytest.raises(fa.MeshError, match="this mesh has hexahedron"):
         box("hexahedron").refine()
+
+
+def test_written_vtu_has_the_mesh_and_its_arrays(tmp_path):
+    mesh, name = mixed(), 'σ <"max"> & more'  # noqa: RUF001
+    mesh.regions["first"] = [0, 1]
+    numbers = np.arange(mesh.n_elements)
+    mesh.write(
+        tmp_path / "a.vtu",
+        {name: mesh.points.ravel()},
+        {"number": numbers, "odd": numbers % 2 == 1},
+    )
+    back, grid = fa.read_mesh(tmp_path / "a.vtu"), meshio.read(tmp_path / "a.vtu")
+    assert {k: v.tolist() for k, v in back.cells.items()} == {
+        k: v.tolist() for k, v in mesh.cells.items()
+    }
+    assert back.regions[1].tolist() == [0, 1]
+    np.testing.assert_array_equal(grid.point_data[name], mesh.points)
+    np.testing.assert_array_equal(np.concatenate(grid.cell_data["number"]), numbers)
+    with pytest.raises(fa.InputError, match="a row for each"):
+        mesh.write(tmp_path / "b.vtu", {"short": np.ones(5)})
+    with pytest.raises(fa.InputError, match=r"end in \.vtu"):
+        mesh.write(tmp_path / "b.msh")
+    assert [path.name for path in tmp_path.iterdir()] == ["a.vtu"]
 
 
 def test_groups_are_checked_when_set():

@@ -17,6 +17,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command and return its exit status."""
     options, report = parse(arguments), Report()
     try:
+        if options.mpi:
+            from . import distributed
+
+            return distributed.main(options)
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("default")
             status = run(options, report)

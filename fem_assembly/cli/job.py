@@ -1,6 +1,7 @@
 """The steps of the command."""
 
 import argparse
+from pathlib import Path
 
 import numpy as np
 
@@ -13,15 +14,16 @@ from ..forms import Form
 from ..handoffs import MATRIX_SUFFIXES
 from ..matrix import BlockMatrix
 from ..mesh import Mesh, read_mesh
+from .analysis import Analysis
+from .conditions import solves
 from .materials import Materials
-from .report import Report
+from .report import Report, printable
 
 CHECK_TOLERANCE = 1e-12
 
 
 def run(options: argparse.Namespace, report: Report) -> int:
     """Do the job, and return the exit status."""
-    _check_output(options)
     with report.phase("read"):
         mesh = _at_order(read_mesh(options.mesh), options.order)
     if options.info:
@@ -29,6 +31,7 @@ def run(options: argparse.Namespace, report: Report) -> int:
     _report_mesh(str(options.mesh), mesh, report)
     materials = Materials(options, mesh)
     form = materials.form(options.form)
+    analysis = Analysis(options, mesh, materials) if solves(options) else None
     materials.report_to(report)
 
     with report.phase("device"):
@@ -43,23 +46,33 @@ def run(options: argparse.Namespace, report: Report) -> int:
         _report_matrix(options.form, matrix, report)
     if options.check and not _agrees_with_reference(mesh, form, matrix, report):
         return 1
+    if analysis:
+        analysis.run(assembler, form, matrix, report)
     if options.output:
         with report.phase("save"):
-            matrix.save(options.output)
+            _save(options.output, matrix, analysis)
         report.add("saved", str(options.output), output=str(options.output))
+    if options.plot:
+        with report.phase("plot"):
+            _draw(options, matrix, analysis)
+        report.add("picture", str(options.plot), plot=str(options.plot))
     return 0
 
 
-def _check_output(options: argparse.Namespace) -> None:
-    """Fail before the work, not after it."""
-    if options.info and (options.output or options.check):
-        raise InputError("--info assembles nothing, so it goes with neither -o nor --check")
-    if (path := options.output) is None:
-        return
-    if path.suffix.lower() not in MATRIX_SUFFIXES:
-        raise InputError(f"{path}: a matrix file must end in {' or '.join(MATRIX_SUFFIXES)}")
-    if not path.parent.is_dir():
-        raise InputError(f"{path}: there is no folder {path.parent}")
+def _save(path: Path, matrix: BlockMatrix, analysis: Analysis | None) -> None:
+    if path.suffix.lower() in MATRIX_SUFFIXES:
+        matrix.save(path)
+    else:
+        matrix.mesh.write(path, *((analysis.point_data, analysis.cell_data) if analysis else ()))
+
+
+def _draw(options: argparse.Namespace, matrix: BlockMatrix, analysis: Analysis | None) -> None:
+    from ..plots import draw_pattern
+
+    if analysis:
+        analysis.draw()
+    else:
+        draw_pattern(options.plot, matrix, printable(options.mesh.name))
 
 
 def _at_order(mesh: Mesh, order: int | None) -> Mesh:
