@@ -14,8 +14,8 @@ from .arrays import index_type, real_array
 from .backends import select_backend
 from .elements import ELEMENTS, Element
 from .forms import AnisotropicElasticity, Diffusion, Elasticity, Form, Mass, NeoHookean, Nodal
+from .forms.base import Sample
 from .forms.coefficients import layout_of, values_by_region
-from .forms.form import Sample
 from .forms.program import write_program
 from .forms.tracing import trace
 from .integration.given import arrays_by_type

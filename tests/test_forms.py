@@ -46,10 +46,10 @@ def test_every_element_and_form_against_the_reference(device, kind, form):
     assert_matches_reference(mesh, FORMS[form](mesh), device=device)
 
 
-@pytest.mark.simulated
 @pytest.mark.parametrize("form", VARIANTS)
-def test_every_way_to_give_a_coefficient(device, form):
-    mesh = sample("tetra")
+@pytest.mark.parametrize("kind", [pytest.param("tetra", marks=pytest.mark.simulated), "tetra10"])
+def test_every_way_to_give_a_coefficient(device, kind, form):
+    mesh = sample(kind)
     assert_matches_reference(mesh, VARIANTS[form](mesh), device=device)
 
 

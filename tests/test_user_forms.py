@@ -47,17 +47,15 @@ def test_position_fields_and_numpy_functions(device):
     assert_matches_reference(mesh, form, device=device)
 
 
-def test_a_changed_global_takes_effect(device):
-    factor = [1.0]
-
-    @fa.form
-    def scaled(test, trial, x):
-        return factor[0] * test.value * trial.value
-
+def test_a_change_outside_the_function_takes_effect(device):
+    number, listed = 1.0, [1.0]
+    by_number = fa.form(lambda test, trial, x: number * test.value * trial.value)()
+    by_list = fa.form(lambda test, trial, x: listed[0] * test.value * trial.value)()
     assembler = fa.Assembler(box("tetra", (1, 1, 1)), device)
-    assert assembler.matrix(scaled()).to_scipy().sum() == pytest.approx(1)
-    factor[0] = 3.0
-    assert assembler.matrix(scaled()).to_scipy().sum() == pytest.approx(3)
+    for value in (1.0, 3.0):
+        number = listed[0] = value
+        for form in (by_number, by_list):
+            assert assembler.matrix(form).to_scipy().sum() == pytest.approx(value)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..forms import Form, Mass, NeoHookean, Nodal
-from ..forms.form import Sample
+from ..forms.base import Sample
 from ..forms.tensors import VOIGT_PAIRS
 
 # Where `Assembler._sample` puts each value.

@@ -1,8 +1,9 @@
 """The physics. Each form is written once, in NumPy, and compiled for both devices."""
 
+from .base import Form, Nodal
+from .decorator import form
 from .diffusion import Diffusion
 from .elasticity import AnisotropicElasticity, Elasticity
-from .form import Form, Nodal, form
 from .mass import Mass
 from .neo_hookean import NeoHookean
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..arrays import Array, is_on_gpu, on_host, real_array
 from ..errors import InputError
-from .form import Form, Nodal, Shape
+from .base import Form, Nodal, Shape
 
 Coefficient = Any  # a number, an array with one value an element, or a dict by region
 

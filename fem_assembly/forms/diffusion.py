@@ -5,8 +5,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from .base import BuiltInForm, Sample
 from .coefficients import Coefficient
-from .form import BuiltInForm, Sample
 from .tensors import SEMIDEFINITE
 
 

@@ -5,8 +5,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from .base import BuiltInForm, Limit, Sample
 from .coefficients import Coefficient
-from .form import BuiltInForm, Limit, Sample
 from .tensors import NOT_NEGATIVE, SEMIDEFINITE, SYMMETRIC, VOIGT
 
 ISOTROPIC_LIMITS = {

@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..errors import InputError
+from .base import BuiltInForm, Sample
 from .coefficients import Coefficient
-from .form import BuiltInForm, Sample
 from .tensors import NOT_NEGATIVE
 
 

@@ -6,9 +6,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..errors import MeshError
+from .base import BuiltInForm, Limit, Nodal, Sample
 from .coefficients import Coefficient
 from .elasticity import ISOTROPIC_LIMITS, lame_constants
-from .form import BuiltInForm, Limit, Nodal, Sample
 from .tensors import cofactors, determinant
 
 _KEEPS_ORIENTATION = Limit(

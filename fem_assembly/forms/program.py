@@ -10,6 +10,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from ..errors import FemAssemblyError
 from .symbols import TEXT, Level, Symbol, Value, key_of, level_of, literal
@@ -31,31 +32,34 @@ class Program:
     faults: tuple[tuple[str, type[FemAssemblyError]], ...] = field(repr=False, compare=False)
 
 
-def write_program(traced: Trace) -> Program:
-    scale, outputs, sums, stored = _stages(traced)
+def write_program(traced: Trace, steady: Level = Level.ELEMENT) -> Program:
+    """`steady` is the highest level that stays the same while one block's sums accumulate."""
+    scale, outputs, sums, stored = _stages(traced, steady)
     finite = Check(all_finite([scale, *stored]), "the form's value is not finite")
     checks = [check for check in (*traced.checks, finite) if isinstance(check.condition, Symbol)]
     everything: list[Value] = [*outputs, *stored, scale, *(check.condition for check in checks)]
     varying = _frontier(everything, lambda symbol: symbol.level > Level.UNIFORM)
-    uniform = _at_level(Level.UNIFORM, varying)
+    uniform = [symbol for symbol in varying if symbol.level == Level.UNIFORM]
     known = _read_from("uniform[{}]", uniform)
 
     on_host = _Function("uniform_values(numbers)", {})
     on_host.returns([*(f"float({on_host.name(symbol)})" for symbol in uniform), "0.0"])
 
-    at_point = _Function("at_point(uniform, arrays, element, site, records, at)", known)
+    at_point = _Function("at_point(uniform, arrays, element, site, records, at, step)", known)
     for code, check in enumerate(checks, start=1):
         at_point.lines.append(f"if not {at_point.name(check.condition)}: return {code}, 0.0")
     for i, symbol in enumerate(stored):
-        at_point.lines.append(f"records[at + {i}] = {at_point.name(symbol)}")
+        at_point.lines.append(f"records[at + {i} * step] = {at_point.name(symbol)}")
     at_point.returns(["0", f"1.0 * {at_point.name(scale)}"])
 
     terms: Sequence[Value] = sums or [0.0]
-    signature = "accumulate(sums, uniform, records, at, test, trial)"
-    accumulate = _Function(signature, known | _read_from("records[at + {}]", stored))
+    known |= _read_from("records[at + {} * step]", stored)
+    accumulate = _Function("accumulate(sums, uniform, records, at, step, test, trial)", known)
     accumulate.returns([f"sums[{i}] + {accumulate.name(v)}" for i, v in enumerate(terms)])
 
-    finish = _Function("finish(sums, uniform)", known | _read_from("sums[{}]", sums))
+    finish = _Function(
+        "finish(sums, uniform, records, at, step)", known | _read_from("sums[{}]", sums)
+    )
     finish.returns([finish.name(output) for output in outputs])
 
     inputs = {symbol.text for symbol in _frontier(traced.outputs, lambda s: bool(s.operands))}
@@ -73,14 +77,19 @@ def write_program(traced: Trace) -> Program:
     )
 
 
-def _stages(traced: Trace) -> tuple[Value, list[Value], list[Symbol], Sequence[Value]]:
+def _stages(
+    traced: Trace, steady: Level
+) -> tuple[Value, list[Value], list[Symbol], Sequence[Value]]:
     """The weight's factor, the entries without it, what is summed, and what each point stores."""
     if traced.rank == 0:  # nothing is summed: the stored values are the result
         return 1.0, [0.0], [], traced.outputs
     scale, outputs = _common_factor(traced.outputs)
-    choices = (_frontier(outputs, _is_linear_step), _frontier(outputs, lambda symbol: False))
-    sums = min(([s for s in choice if s.level > Level.UNIFORM] for choice in choices), key=len)
-    stored = _at_level(Level.POINT, _frontier(sums, lambda symbol: symbol.level == Level.PAIR))
+    choices = (
+        _frontier(outputs, partial(_is_linear_step, steady)),
+        _frontier(outputs, lambda symbol: False),
+    )
+    sums = min(([s for s in choice if s.level == Level.PAIR] for choice in choices), key=len)
+    stored = _varying(_frontier(outputs, lambda symbol: symbol.level == Level.PAIR))
     return scale, outputs, sums, stored
 
 
@@ -112,7 +121,7 @@ def _common_factor(outputs: list[Value]) -> tuple[Value, list[Value]]:
     """Take out a factor that all entries share at a point. It can join the quadrature weight."""
     products = [output for output in outputs if isinstance(output, Symbol)]
     if products and all(product.text == TEXT["multiply"] for product in products):
-        for factor in _at_level(Level.POINT, products[0].operands):
+        for factor in _varying(products[0].operands):
             if all(factor.key in map(key_of, product.operands) for product in products):
                 return factor, [_other_factor(output, factor) for output in outputs]
     return 1.0, outputs
@@ -125,12 +134,12 @@ def _other_factor(product: Value, factor: Symbol) -> Value:
     return second if key_of(first) == factor.key else first
 
 
-def _is_linear_step(symbol: Symbol) -> bool:
-    """Whether the step can as well be taken after summing over points and elements."""
+def _is_linear_step(steady: Level, symbol: Symbol) -> bool:
+    """Whether the step can as well be taken after the summing."""
     if symbol.level < Level.PAIR:
         return False
     if symbol.text == TEXT["multiply"]:
-        return Level.UNIFORM in map(level_of, symbol.operands)
+        return min(map(level_of, symbol.operands)) <= steady
     return symbol.text in (TEXT["add"], TEXT["subtract"], TEXT["negative"])
 
 
@@ -150,8 +159,9 @@ def _frontier(roots: Iterable[Value], passes: Callable[[Symbol], bool]) -> list[
     return stops
 
 
-def _at_level(level: Level, values: Iterable[Value]) -> list[Symbol]:
-    return [value for value in values if isinstance(value, Symbol) and value.level == level]
+def _varying(values: Iterable[Value]) -> list[Symbol]:
+    """Those that change from place to place, but not with the shape functions."""
+    return [v for v in values if isinstance(v, Symbol) and Level.UNIFORM < v.level < Level.PAIR]
 
 
 def _read_from(template: str, values: Sequence[Value]) -> dict[str, str]:

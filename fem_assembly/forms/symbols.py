@@ -18,8 +18,9 @@ class Level(IntEnum):
     """How often a value changes, and so where it is computed."""
 
     UNIFORM = 0  # once an assembly
-    POINT = 1  # at each quadrature point
-    PAIR = 2  # for each pair of shape functions
+    ELEMENT = 1
+    POINT = 2  # at each quadrature point
+    PAIR = 3  # for each pair of shape functions
 
 
 # Python's text for each NumPy function that a form may use.

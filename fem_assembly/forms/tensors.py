@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .form import Limit
+from .base import Limit
 
 # The order xx, yy, zz, yz, xz, xy of stresses and strains, and the place of (i, j) in it.
 VOIGT_PAIRS = [(0, 0), (1, 1), (2, 2), (1, 2), (0, 2), (0, 1)]

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import FemAssemblyError, InputError
+from .base import Form, Sample, Shape
 from .coefficients import Layout
-from .form import Form, Sample, Shape
 from .symbols import Level, Symbol, Value, apply, is_number
 
 
@@ -48,7 +48,7 @@ def trace(form: Form, method: str, layouts: tuple[Layout, ...]) -> Trace:
             continue
         if varies_by == "element":
             texts = [f"arrays[{n_arrays}][element * {size} + {i}]" for i in range(size)]
-            value = read = _array([Symbol(text, Level.POINT) for text in texts], shape)
+            value = read = _array([Symbol(text, Level.ELEMENT) for text in texts], shape)
         else:
             value = _nodal_field(n_arrays, shape)
             read = value.value

@@ -7,21 +7,30 @@ import numpy as np
 
 from ..arrays import Array, real_array
 from ..errors import InputError
+from ..forms.base import Form, Nodal
 from ..forms.coefficients import Layout, layout_of, single_value, values_by_region
-from ..forms.form import Form, Nodal
 from ..forms.program import Program, write_program
+from ..forms.symbols import Level
 from ..forms.tracing import trace
 from ..regions import RegionExpander
 from ..topology import Topology
 from .compiled import functions_of
 
-_programs: dict[Hashable, Program] = {}
+_programs: dict[Hashable, dict[Level, Program]] = {}
 
 
 class Binding(NamedTuple):
-    program: Program
-    uniform: tuple[float, ...]
+    name: str
+    programs: dict[Level, Program]  # by `write_program`'s `steady`
+    numbers: list[float]
     varying: list[tuple[Layout, Array]]  # on the device
+
+    def uniform_values(self, program: Program) -> tuple[float, ...]:
+        try:
+            return functions_of(program).uniform_values(self.numbers)
+        except (ArithmeticError, ValueError, TypeError) as error:
+            message = f"{self.name} has no real value at these coefficients: {error}"
+            raise InputError(message) from error
 
 
 def bind(form: Form, method: str, topology: Topology, regions: RegionExpander) -> Binding:
@@ -40,22 +49,14 @@ def bind(form: Form, method: str, topology: Topology, regions: RegionExpander) -
             numbers += single_value(form, name, value, name).ravel().tolist()
         else:
             varying.append((layout, topology.pattern.backend.asarray(array, np.float64)))
-    program = _program_of(form, method, tuple(layouts))
-    return Binding(program, _uniform_values(form, program, numbers), varying)
+    return Binding(form.name, _programs_of(form, method, tuple(layouts)), numbers, varying)
 
 
-def _program_of(form: Form, method: str, layouts: tuple[Layout, ...]) -> Program:
-    # A user's form is traced every time, since it may read globals that have changed.
-    if form.identity is None:
-        return write_program(trace(form, method, layouts))
-    key = form.identity, method, layouts
-    if key not in _programs:
-        _programs[key] = write_program(trace(form, method, layouts))
-    return _programs[key]
-
-
-def _uniform_values(form: Form, program: Program, numbers: list[float]) -> tuple[float, ...]:
-    try:
-        return functions_of(program).uniform_values(numbers)
-    except (ArithmeticError, ValueError, TypeError) as error:
-        raise InputError(f"{form.name} has no real value at these coefficients: {error}") from error
+def _programs_of(form: Form, method: str, layouts: tuple[Layout, ...]) -> dict[Level, Program]:
+    key = (identity := form.identity), method, layouts
+    if (programs := _programs.get(key)) is None:
+        traced = trace(form, method, layouts)
+        programs = {level: write_program(traced, level) for level in (Level.UNIFORM, Level.ELEMENT)}
+        if identity is not None:
+            _programs[key] = programs
+    return programs

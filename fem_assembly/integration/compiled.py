@@ -23,7 +23,8 @@ class Prepared(NamedTuple):
     """What the pass over the elements leaves for the summing kernels.
 
     `records` has a record for each quadrature point: its weight, the form's stored values, and the
-    inverse Jacobian where the kernel needs it.
+    inverse Jacobian where the kernel needs it. An element's records are interleaved, so that
+    neighbouring threads write neighbouring numbers: a record's fields lie `n_points` apart.
     """
 
     uniform: tuple[float, ...]

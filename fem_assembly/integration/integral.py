@@ -9,6 +9,8 @@ from ..arrays import Array, on_host
 from ..backends.interface import Target
 from ..elements import TETRA
 from ..forms import Form, Mass
+from ..forms.program import Program
+from ..forms.symbols import Level
 from ..regions import RegionExpander
 from ..topology import CellBlock, Topology
 from .binding import bind
@@ -26,10 +28,10 @@ class Integral:
         self, topology: Topology, regions: RegionExpander, form: Form, method: str, points: Array
     ) -> None:
         self._topology, self._backend, self._points = topology, topology.pattern.backend, points
-        self._program, self._uniform, self._varying = bind(form, method, topology, regions)
+        self._binding = bind(form, method, topology, regions)
         self._lumped = isinstance(form, Mass) and form.lumped
         self._faults: list[Array] = []
-        self.components = self._program.components
+        self.components = self._binding.programs[Level.ELEMENT].components
         self.inputs = [getattr(form, name) for name in form.shapes]
 
     def sum_matrix(self, target: Target, plainly: bool) -> None:
@@ -41,7 +43,7 @@ class Integral:
     def sum_vector(self, target: Target) -> None:
         for cells in self._topology.blocks:
             n_nodes, n_points = cells.element.n_nodes, self._tables(cells).n_points
-            source = integrated_blocks(self._program, n_nodes, n_points, 1)
+            source = integrated_blocks(self._program(cells), n_nodes, n_points, 1)
             sum_at_nodes(cells, source, self._prepare(cells, target), target)
 
     def sample(self, target: Target) -> list[Array]:
@@ -49,15 +51,18 @@ class Integral:
         samples = []
         for cells in self._topology.blocks:
             n_points = self._tables(cells).n_points
-            width, stride = record_layout(self._program, n_points)
+            width, stride = record_layout(self._program(cells), n_points)
             records = self._prepare(cells, target).records.reshape(-1, stride)
-            samples.append(records[:, : n_points * width].reshape(-1, n_points, width))
+            samples.append(
+                records[:, : n_points * width].reshape(-1, width, n_points).swapaxes(1, 2)
+            )
         return samples
 
     def raise_fault(self) -> None:
         """Raise the error for the first kind of fault that the pass found, if any."""
         faults = list(map(on_host, self._faults))
-        for code, (complaint, error) in enumerate(GEOMETRY_FAULTS + self._program.faults, start=1):
+        kinds = GEOMETRY_FAULTS + self._binding.programs[Level.ELEMENT].faults
+        for code, (complaint, error) in enumerate(kinds, start=1):
             has_it = np.concatenate([(block == code).any(axis=1) for block in faults])
             if has_it.any():
                 elements = self._topology.mesh.name_elements(np.flatnonzero(has_it))
@@ -67,7 +72,7 @@ class Integral:
         self, cells: CellBlock, target: Target, plainly: bool
     ) -> Callable[[Target], None]:
         """Start the pass over a block's points, and return the sum that follows it."""
-        backend, program = self._backend, self._program
+        backend, program = self._backend, self._program(cells)
         is_linear = cells.element is TETRA and program.of_gradients_alone
         if is_linear and not plainly and backend.can_sum_stars(cells, program):
             prepared = self._prepare(cells, target, for_stars=True)
@@ -84,20 +89,27 @@ class Integral:
 
     def _prepare(self, cells: CellBlock, target: Target, for_stars: bool = False) -> Prepared:
         xp, count, tables = self._backend.xp, len(cells.cells), self._tables(cells)
-        _, stride = record_layout(self._program, tables.n_points, for_stars)
-        prepared = Prepared(self._uniform, xp.empty(count * stride), tables.shapes)
+        program = self._program(cells)
+        _, stride = record_layout(program, tables.n_points, for_stars)
+        prepared = Prepared(
+            self._binding.uniform_values(program), xp.empty(count * stride), tables.shapes
+        )
         moved = self._points is not cells.points
         geometry = Geometry(cells.cells, tables.weights, cells.table(handedness), moved)
         coefficients = [
             array[cells.first :] if cells.first and layout.varies_by == "element" else array
-            for layout, array in self._varying
+            for layout, array in self._binding.varying
         ]
         self._faults.append(faults := xp.empty((count, tables.n_points), np.uint8))
-        body = point_pass(self._program, cells.element.n_nodes, tables.n_points, for_stars)
+        body = point_pass(program, cells.element.n_nodes, tables.n_points, for_stars)
         arrays = self._points, *coefficients
         self._backend.for_each(body, faults.size, geometry, arrays, prepared, faults, target.status)
         return prepared
 
+    def _program(self, cells: CellBlock) -> Program:
+        """The star kernels carry their sums from one element to the next."""
+        return self._binding.programs[Level.UNIFORM if cells.element is TETRA else Level.ELEMENT]
+
     def _tables(self, cells: CellBlock) -> ShapeTables:
-        gradients = self._program.of_gradients_alone
+        gradients = self._program(cells).of_gradients_alone
         return cells.table(tables_for_gradients if gradients else tables_for_values)

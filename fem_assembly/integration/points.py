@@ -71,12 +71,14 @@ def point_pass(
             scaled(reciprocal, cofactors[1]),
             scaled(reciprocal, cofactors[2]),
         )
-        records, at, site = prepared.records, element * stride + q * width, (place, inverse)
-        fault, scale = at_point(prepared.uniform, arrays, element, site, records, at + 1)
+        records, at, site = prepared.records, element * stride + q, (place, inverse)
+        fault, scale = at_point(
+            prepared.uniform, arrays, element, site, records, at + n_points, n_points
+        )
         # Stars multiply two gradients that are each too long by the determinant.
         records[at] = scale * geometry.weights[q] * abs(reciprocal if for_stars else determinant)
         for i in range(width - inverse_at):
-            records[at + inverse_at + i] = inverse[i // 3][i % 3]
+            records[at + (inverse_at + i) * n_points] = inverse[i // 3][i % 3]
         return _INVERTED + fault if fault else 0
 
     @portable

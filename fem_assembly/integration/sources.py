@@ -8,7 +8,7 @@ from ..backends.interface import BlockSource
 from ..compilation import kernel_factory, nothing, portable
 from ..forms.program import Program
 from .compiled import Prepared, functions_of, record_layout
-from .geometry import combined, shape_slopes, shape_value, vector_at
+from .geometry import Vector, combined, shape_slopes, shape_value
 
 Sample = tuple[float, float, float, float]  # a shape function's value and gradient
 Blocks = tuple[tuple[float, ...], ...]
@@ -43,7 +43,10 @@ def given_blocks(n_nodes: int, components: int, rank: int) -> BlockSource:
 @kernel_factory
 def integrated_blocks(program: Program, n_nodes: int, n_points: int, span: int) -> BlockSource:
     """Blocks of a form, integrated when they are asked for."""
-    sample, (add_point, finish) = _sampler(program, n_nodes), _for_span(program, n_nodes, span)
+    sample, (add_point, finish) = (
+        _sampler(program, n_nodes, n_points),
+        _for_span(program, n_nodes, n_points, span),
+    )
     (width, stride), zeros = record_layout(program, n_points), ((0.0,) * program.n_sums,) * span
 
     n_spans, last = n_nodes // span, n_points * width - 1
@@ -64,37 +67,40 @@ def integrated_blocks(program: Program, n_nodes: int, n_points: int, span: int) 
         element, a = corner // n_nodes, corner % n_nodes
         sums, zero = zeros, fetch_ahead(prepared.records, element, b // span)
         for q in range(n_points):
-            at = element * stride + q * width
+            at = element * stride + q
             test = sample(prepared, at, q, a, prepared.records[at] + zero)
             sums = add_point(sums, prepared, at, q, test, b)
-        return finish(sums, prepared)
+        return finish(sums, prepared, element * stride)
 
     return BlockSource(integrate, _entry_of_tuples, program.size, span)
 
 
 @kernel_factory
-def _for_span(program: Program, n_nodes: int, span: int) -> tuple[Callable[..., Blocks], ...]:
+def _for_span(
+    program: Program, n_nodes: int, n_points: int, span: int
+) -> tuple[Callable[..., Blocks], ...]:
     """`accumulate` and `finish` for a tuple of `span` blocks.
 
     Numba cannot build a tuple in a loop, so each takes the first block and passes on the rest.
     """
     _, _, accumulate, finish = functions_of(program)
-    sample = _sampler(program, n_nodes)
+    sample = _sampler(program, n_nodes, n_points)
     add_rest, finish_rest = (
-        _for_span(program, n_nodes, span - 1) if span > 1 else (nothing, nothing)
+        _for_span(program, n_nodes, n_points, span - 1) if span > 1 else (nothing, nothing)
     )
 
     @portable
     def add_point(
         sums: Blocks, prepared: Prepared, at: int, q: int, test: Sample, b: int
     ) -> Blocks:
-        trial = sample(prepared, at, q, b, 1.0)
-        first = accumulate(sums[0], prepared.uniform, prepared.records, at + 1, test, trial)
+        trial, (uniform, records, _) = sample(prepared, at, q, b, 1.0), prepared
+        first = accumulate(sums[0], uniform, records, at + n_points, n_points, test, trial)
         return (first,) + add_rest(sums[1:], prepared, at, q, test, b + 1)  # noqa: RUF005
 
     @portable
-    def finish_all(sums: Blocks, prepared: Prepared) -> Blocks:
-        return (finish(sums[0], prepared.uniform),) + finish_rest(sums[1:], prepared)  # noqa: RUF005
+    def finish_all(sums: Blocks, prepared: Prepared, at: int) -> Blocks:
+        first = finish(sums[0], prepared.uniform, prepared.records, at + n_points, n_points)
+        return (first,) + finish_rest(sums[1:], prepared, at)  # noqa: RUF005
 
     return add_point, finish_all
 
@@ -120,22 +126,31 @@ def lumped_blocks(program: Program, n_nodes: int, n_points: int) -> BlockSource:
                 share += weight * prepared.shape_table[2 * (q * n_nodes + b)]
                 trace += weight * prepared.shape_table[2 * (q * n_nodes + b) + 1]
             share *= mass / trace if trace > 0 else 0.0
-        return (finish((share,), prepared.uniform),)
+        return (finish((share,), prepared.uniform, prepared.records, 0, 0),)
 
     return BlockSource(lump, _entry_of_tuples, program.size, span=1)
 
 
 @kernel_factory
-def _sampler(program: Program, n_nodes: int) -> Callable[..., Sample]:
+def _sampler(program: Program, n_nodes: int, n_points: int) -> Callable[..., Sample]:
     inverse_at, uses_gradients = 1 + program.n_stored, program.uses_gradients
+
+    @portable
+    def inverse_row(records: Array, record: int, row: int) -> Vector:
+        at = record + (inverse_at + 3 * row) * n_points
+        return records[at], records[at + n_points], records[at + 2 * n_points]
 
     @portable
     def sample(prepared: Prepared, record: int, q: int, node: int, factor: float) -> Sample:
         value = factor * shape_value(prepared.shape_table, n_nodes, q, node)
         if not uses_gradients:
             return value, 0.0, 0.0, 0.0
-        records, at = prepared.records, record + inverse_at
-        inverse = vector_at(records, at), vector_at(records, at + 3), vector_at(records, at + 6)
+        records = prepared.records
+        inverse = (
+            inverse_row(records, record, 0),
+            inverse_row(records, record, 1),
+            inverse_row(records, record, 2),
+        )
         x, y, z = combined(shape_slopes(prepared.shape_table, n_nodes, q, node), inverse)
         return value, factor * x, factor * y, factor * z
 

@@ -42,7 +42,7 @@ def edge_adder(program: Program) -> Callable[..., tuple[float, ...]]:
         test = (0.0, centre[0], centre[1], centre[2])
         trial = (0.0, far_end[0], far_end[1], far_end[2])
         return accumulate(
-            sums, prepared.uniform, prepared.records, element * stride + 1, test, trial
+            sums, prepared.uniform, prepared.records, element * stride + 1, 1, test, trial
         )
 
     return add_edge

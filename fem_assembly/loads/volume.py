@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from ..forms.base import BuiltInForm, Sample
 from ..forms.coefficients import Coefficient
-from ..forms.form import BuiltInForm, Sample
 from ..forms.tensors import NOT_NEGATIVE
 
 

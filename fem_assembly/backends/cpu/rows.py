@@ -107,7 +107,7 @@ def star_kernel(program: Program) -> Callable[..., None]:
                 add_to(sums, r, add_edge(zeros, prepared, element, centre, u, v))
 
             for slot in range(length):
-                block = finish(sums[slot * n_sums :], prepared.uniform)
+                block = finish(sums[slot * n_sums :], prepared.uniform, prepared.records, 0, 0)
                 for m in range(size):
                     row[slot * size + m] = block[m]
                 for m in range(n_sums):

@@ -56,7 +56,7 @@ def star_kernel(program: Program) -> Callable[..., None]:
             element = u32(elements[corner]) if reads_records else u32(0)
             sums = add_edge(sums, prepared, element, gradient, second, third)
             at = u32(at + 1)
-        return finish(sums, prepared.uniform)
+        return finish(sums, prepared.uniform, prepared.records, 0, 0)
 
     @portable
     def balance_row(blocks: Array, start: int, stop: int, diagonal: int, m: int) -> float:

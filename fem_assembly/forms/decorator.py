@@ -1,74 +1,16 @@
-"""What a form is, and the decorator that makes one from a function."""
+"""Making a form from the user's function."""
 
 import functools
 import inspect
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+import math
+from collections.abc import Callable
+from types import CodeType, FunctionType
+from typing import Any
 
-from ..errors import FemAssemblyError, InputError
+import numpy as np
 
-Shape = tuple[int, ...]
-
-
-class Sample(NamedTuple):
-    """A shape function, or a nodal field, at a quadrature point.
-
-    The last axis of `grad` runs over x, y and z.
-    """
-
-    value: Any
-    grad: Any
-
-
-@dataclass(frozen=True)
-class Nodal:
-    """Declares a coefficient that is given at the nodes, with this shape at each."""
-
-    shape: Shape = ()
-
-
-class Limit(NamedTuple):
-    """A condition on a coefficient. `holds` is given numbers or symbols, so it cannot branch."""
-
-    holds: Callable[[Any], Any]
-    complaint: str
-    error: type[FemAssemblyError] = InputError
-
-
-class Form:
-    """The physics at one quadrature point, with the coefficients to use.
-
-    A subclass keeps each coefficient in an attribute, which is read at every assembly. It defines
-    `block(test, trial, x, **coefficients)` to give a matrix, `force(test, x, **coefficients)` to
-    give a vector, or both.
-    """
-
-    # The shapes that one value of each coefficient may have.
-    shapes: ClassVar[Mapping[str, tuple[Shape, ...] | Nodal]] = {}
-    limits: ClassVar[Mapping[str, tuple[Limit, ...]]] = {}
-
-    def __post_init__(self) -> None:
-        from .coefficients import check_numbers
-
-        check_numbers(self)
-
-    @property
-    def name(self) -> str:
-        return type(self).__name__
-
-    @property
-    def identity(self) -> object:
-        """Equal for forms that calculate alike. None where that cannot be known."""
-        return None
-
-
-class BuiltInForm(Form):
-    """A form whose calculation depends on nothing but its coefficients."""
-
-    @property
-    def identity(self) -> object:
-        return type(self)
+from ..errors import InputError
+from .base import Form, Nodal, Shape
 
 
 def form(function: Callable[..., Any] | None = None, /, **shapes: Shape | Nodal) -> Any:
@@ -81,6 +23,8 @@ def form(function: Callable[..., Any] | None = None, /, **shapes: Shape | Nodal)
     """
     if function is None:
         return functools.partial(form, **shapes)
+    if not inspect.isfunction(function):
+        raise InputError(f"a form is made from a plain function, not {function!r}")
     parameters = list(inspect.signature(function).parameters.values())
     if len(parameters) < 3 or any(p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) for p in parameters):
         raise InputError(f"{function.__name__} must take test, trial, x and named coefficients")
@@ -100,11 +44,30 @@ def form(function: Callable[..., Any] | None = None, /, **shapes: Shape | Nodal)
         self.__post_init__()
 
     declared = {name: shapes.get(name, ()) for name in signature.parameters}
+    names = _names_in(function.__code__)
     members = {
         "__init__": __init__,
         "__doc__": function.__doc__,
         "__module__": function.__module__,
         "block": staticmethod(function),
+        "identity": property(lambda self: _identity(self, function, names)),
         "shapes": {n: s if isinstance(s, Nodal) else (tuple(s),) for n, s in declared.items()},
     }
     return type(function.__name__, (Form,), members)
+
+
+def _identity(form: Form, function: FunctionType, names: list[str]) -> object:
+    """The form's type and the numbers that its function reads from outside itself.
+
+    None if it reads anything else but NumPy and math, for that could change unseen.
+    """
+    outside = [function.__globals__[name] for name in names if name in function.__globals__]
+    outside += [cell.cell_contents for cell in function.__closure__ or ()]
+    numbers = tuple(value for value in outside if value is not np and value is not math)
+    is_plain = all(isinstance(value, int | float) for value in numbers)
+    return (type(form), numbers) if is_plain else None
+
+
+def _names_in(code: CodeType) -> list[str]:
+    nested = [constant for constant in code.co_consts if isinstance(constant, CodeType)]
+    return [*code.co_names, *(name for inner in nested for name in _names_in(inner))]
