@@ -49,6 +49,7 @@ class Assembler:
         self._regions = RegionExpander(backend, mesh)
         with backend.active():
             self._topology = Topology(backend, mesh)
+            backend.wait()  # later calls may come on another stream
         self._points = self._topology.points
 
     @property

@@ -6,6 +6,9 @@ With NUMBA_ENABLE_CUDASIM=1, those marked `simulated` run the CUDA kernels in Nu
 
 import os
 
+# Several test processes, each with a BLAS thread for every core, would crawl.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 import pytest
 from hypothesis import HealthCheck, settings
 

@@ -92,9 +92,7 @@ def checked_ids(ids: ArrayLike | None, count: int, owner: str) -> NDArray[np.int
 def _throughout(array: NDArray[Any], holds: Callable[[NDArray[Any]], Any]) -> bool:
     """Whether something holds of every run of rows. A GPU assembles as fast as one core looks."""
     verdicts = []
-    in_parallel(
-        lambda a, b: verdicts.append(holds(array[a:b])), len(array), 2 * rows_per_copy(array)
-    )
+    in_parallel(lambda a, b: verdicts.append(holds(array[a:b])), len(array), rows_per_copy(array))
     return all(verdicts)
 
 
