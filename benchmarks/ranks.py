@@ -4,8 +4,8 @@
 
 The mesh goes in both ways: "whole" on rank 0, and in "pieces" that the ranks load. Each element has
 its own Young's modulus. "first" goes from arrays to the matrix, and "again" refills it. "MB" is how
-far the peak resident memory grew, on the rank where it grew most; it needs Linux. DOLFINx is timed
-too if this Python has it.
+far the peak resident memory grew, on the rank where it grew most; it needs Linux. DOLFINx, and
+refilling a PETSc matrix, are timed too if this Python has them.
 """
 
 import argparse
@@ -34,6 +34,7 @@ from . import workloads
 OPEN_MPI = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_btl": "^tcp",  # one host needs no network
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
     "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
 }
@@ -51,7 +52,7 @@ def launched(ranks: int, *arguments: object) -> dict[str, float]:
     output = subprocess.check_output(
         mpiexec(ranks, *arguments), env=environment, cwd=workloads.ROOT
     )
-    return json.loads(output.splitlines()[-1])
+    return json.loads(re.findall(rb"\{.*\}", output)[-1])  # libraries may print round it
 
 
 def write_inputs(folder: Path, mesh: fa.Mesh, ranks: int) -> None:
@@ -108,6 +109,9 @@ def measure(folder: Path, way: str, device: str) -> None:
         "MB": grown,
         "frobenius": K.norm(),
     }
+    if find_spec("petsc4py"):
+        A = K.to_petsc()
+        result["PETSc"] = min(timed(lambda: K.to_petsc(out=A)) for _ in range(3))
     if comm.rank == 0:
         print(json.dumps(result))
 
@@ -118,7 +122,7 @@ def compare(counts: list[int], refinements: int, device: str) -> None:
         fa.assemble(mesh, fa.Elasticity(workloads.moduli(mesh), 0.3), device="cpu").data
     )
     print(f"{mesh.n_elements:,} tetrahedra, {device}; speed-up is against the first count of ranks")
-    print(f"{'':<8}{'ranks':>6}{'first, ms':>11}{'again, ms':>11}{'speed-up':>10}{'MB':>7}")
+    print("         ranks  first, ms  again, ms  speed-up     MB  PETSc, ms")
     baselines: dict[str, float] = {}
     for ranks in counts:
         with TemporaryDirectory() as folder:
@@ -133,7 +137,8 @@ def compare(counts: list[int], refinements: int, device: str) -> None:
                 speed_up = baselines.setdefault(name, result["again"]) / result["again"]
                 times = f"{1e3 * result['first']:>11.0f}{1e3 * result['again']:>11.1f}"
                 memory = f"{result['MB']:>7.0f}" if "MB" in result else ""
-                print(f"{name:<8}{ranks:>6}{times}{speed_up:>10.2f}{memory}", flush=True)
+                petsc = f"{1e3 * result['PETSc']:>11.0f}" if "PETSc" in result else ""
+                print(f"{name:<8}{ranks:>6}{times}{speed_up:>10.2f}{memory}{petsc}", flush=True)
 
 
 def main() -> None:

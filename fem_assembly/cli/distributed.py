@@ -3,7 +3,6 @@
 import argparse
 import atexit
 import os
-import sys
 import warnings
 from collections import Counter
 
@@ -37,7 +36,7 @@ def main(options: argparse.Namespace) -> int:
         raise
     finally:
         # Open MPI makes stdout a terminal, to which Numba's colorama then writes a code at exit.
-        atexit.register(os.dup2, os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        atexit.register(os.dup2, os.open(os.devnull, os.O_WRONLY), 1)
     own = [str(w.message) for w in caught if issubclass(w.category, UserWarning | RuntimeWarning)]
     messages = dict.fromkeys(message for some in comm.allgather(own) for message in some)
     if comm.rank == 0:

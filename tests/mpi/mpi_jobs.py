@@ -9,7 +9,7 @@ from samples import ROOT
 
 from benchmarks.ranks import OPEN_MPI, mpiexec
 
-SECONDS = 120  # enough to compile every kernel on a busy machine
+SECONDS = 180  # enough to compile every kernel on a busy machine
 
 needs_mpi = pytest.mark.skipif(not find_spec("mpi4py"), reason="needs mpi4py and an MPI library")
 needs_petsc = pytest.mark.skipif(not find_spec("petsc4py"), reason="needs petsc4py")

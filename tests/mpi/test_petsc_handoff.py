@@ -1,3 +1,5 @@
+import re
+
 import meshio
 import numpy as np
 import pytest
@@ -33,3 +35,12 @@ def test_gamg_on_four_ranks_matches_the_serial_answer(tmp_path):
     _, compliance, _, _, iterations, *_ = job.stdout.split()
     assert float(compliance) == pytest.approx(f @ expected, rel=1e-8)
     assert int(iterations) < 150
+
+
+def test_the_manuals_code_runs():
+    page = (ROOT / "docs/mpi.md").read_text("utf-8")
+    code = "".join(re.findall(r"^```python\n(.*?)^```", page, re.DOTALL | re.MULTILINE))
+    job = run_on(2, "-m", "mpi4py", "-c", code)
+    assert job.returncode == 0, job.stderr
+    assert "largest displacement" in job.stdout
+    assert "heat capacity 2\n" in job.stdout

@@ -48,6 +48,22 @@ def test_the_command_tells_of_a_bad_element_once(device, tmp_path):
     assert "Traceback" not in job.stderr
 
 
+@needs_mpi
+def test_the_command_stops_when_one_rank_runs_out_of_memory_between_messages():
+    script = """
+import sys, fem_assembly.cli, fem_assembly.mpi.ownership
+from mpi4py import MPI
+def exhausted(points):
+    raise MemoryError
+if MPI.COMM_WORLD.rank == 1:
+    fem_assembly.mpi.ownership.curve_order = exhausted
+sys.exit(fem_assembly.cli.main(sys.argv[1:]))
+"""
+    job = run_on(2, "-c", script, BRACKET, "--device", "cpu", "--mpi")
+    assert job.returncode != 0
+    assert job.stderr.count("fem-assembly: error: out of memory") == 1
+
+
 def test_without_mpi4py_and_petsc4py_the_errors_name_them():
     script = f"""
 import sys
