@@ -44,6 +44,9 @@ class BlockSource(NamedTuple):
     entry: Callable[..., float]
     size: int
     span: int
+    # `first_read(data, corner)` gives the array and the place of the `n_read` numbers it will need.
+    first_read: Callable[..., tuple[Array, int]]
+    n_read: int
 
 
 class Backend(ABC):

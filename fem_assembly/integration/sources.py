@@ -37,7 +37,13 @@ def given_blocks(n_nodes: int, components: int, rank: int) -> BlockSource:
     def entry(values: Array, first: int, i: int, m: int) -> float:
         return values[first + m // columns * row_length + i * columns + m % columns]
 
-    return BlockSource(first_entry, entry, components * columns, span=1)
+    @portable
+    def first_read(values: Array, corner: int) -> tuple[Array, int]:
+        return values, first_entry(values, corner, 0)
+
+    return BlockSource(
+        first_entry, entry, components * columns, 1, first_read, components * row_length
+    )
 
 
 @kernel_factory
@@ -72,7 +78,9 @@ def integrated_blocks(program: Program, n_nodes: int, n_points: int, span: int) 
             sums = add_point(sums, prepared, at, q, test, b)
         return finish(sums, prepared, element * stride)
 
-    return BlockSource(integrate, _entry_of_tuples, program.size, span)
+    return BlockSource(
+        integrate, _entry_of_tuples, program.size, span, _record_finder(n_nodes, stride), stride
+    )
 
 
 @kernel_factory
@@ -105,6 +113,15 @@ def _for_span(
     return add_point, finish_all
 
 
+@kernel_factory
+def _record_finder(n_nodes: int, stride: int) -> Callable[..., tuple[Array, int]]:
+    @portable
+    def first_read(prepared: Prepared, corner: int) -> tuple[Array, int]:
+        return prepared.records, corner // n_nodes * stride
+
+    return first_read
+
+
 @portable
 def _entry_of_tuples(data: Any, blocks: Blocks, i: int, m: int) -> float:
     return blocks[i][m]
@@ -128,7 +145,9 @@ def lumped_blocks(program: Program, n_nodes: int, n_points: int) -> BlockSource:
             share *= mass / trace if trace > 0 else 0.0
         return (finish((share,), prepared.uniform, prepared.records, 0, 0),)
 
-    return BlockSource(lump, _entry_of_tuples, program.size, span=1)
+    return BlockSource(
+        lump, _entry_of_tuples, program.size, 1, _record_finder(n_nodes, stride), stride
+    )
 
 
 @kernel_factory

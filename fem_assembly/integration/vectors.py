@@ -17,7 +17,7 @@ def sum_at_nodes(cells: CellBlock, source: BlockSource, data: Any, target: Targe
 
 @kernel_factory
 def _node_sum(source: BlockSource) -> Callable[..., None]:
-    block_of, entry, size, _ = source
+    block_of, entry, size, *_ = source
 
     @portable
     def sum_at_node(node: int, offsets: Array, corners: Array, data: Any, target: Target) -> None:

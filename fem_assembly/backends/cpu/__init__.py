@@ -98,7 +98,7 @@ def _sum_rows(
         *data,
         target,
         grain=GRAIN // 4,
-        scratch=lambda: tuple(np.zeros(pattern.longest_row * count) for count in per_block),
+        scratch=lambda: tuple(np.zeros((pattern.longest_row + 1) * count) for count in per_block),
     )
 
 

@@ -10,6 +10,9 @@ from ...integration.compiled import Prepared, functions_of, star_stride
 from ...integration.geometry import minus, vector_at
 from ...integration.stars import centre_gradient, edge_adder
 from ..interface import NOT_FINITE, BlockSource, Target
+from .prefetch import ahead, prefetch
+
+_PER_CACHE_LINE = 8
 
 
 class RowTables(NamedTuple):
@@ -35,7 +38,8 @@ def _write_row(row: Array, count: int, first: int, target: Target) -> None:
 @kernel_factory
 def row_kernel(source: BlockSource, n_nodes: int) -> Callable[..., None]:
     """Any element, any source of blocks."""
-    blocks_of, entry, size, span = source
+    blocks_of, entry, size, span, first_read, n_read = source
+    n_lines = min(n_read // _PER_CACHE_LINE + 1, 16)
 
     @portable
     def add_block(i: int, row: Array, data: Any, blocks: Any, slots: Array, pair: int) -> None:
@@ -51,6 +55,9 @@ def row_kernel(source: BlockSource, n_nodes: int) -> Callable[..., None]:
         offsets, corners, slots, indptr, _ = tables
         for node in range(max(start, 0), stop):
             for j in range(offsets[node], offsets[node + 1]):
+                array, first = first_read(data, ahead(corners, j, 6))
+                for line in range(n_lines):
+                    prefetch(array, first + _PER_CACHE_LINE * line)
                 corner = corners[j]
                 for run in range(n_nodes // span):
                     blocks = blocks_of(data, corner, run * span)
@@ -72,6 +79,12 @@ def star_kernel(program: Program) -> Callable[..., None]:
         for m in range(n_sums):
             sums[slot * n_sums + m] += share[m]
 
+    @portable
+    def write_block(row: Array, slot: int, sums: Array, which: int, prepared: Prepared) -> None:
+        block = finish(sums[which * n_sums :], prepared.uniform, prepared.records, 0, 0)
+        for m in range(size):
+            row[slot * size + m] = block[m]
+
     def sum_stars(
         start: int,
         stop: int,
@@ -88,12 +101,14 @@ def star_kernel(program: Program) -> Callable[..., None]:
             first, length = indptr[node], indptr[node + 1] - indptr[node]
             origin, diagonal = vector_at(points, 3 * node), 0
             for slot in range(length):
+                prefetch(points, 3 * ahead(indices, first + slot, 32))
                 column = indices[first + slot]
                 spoke = minus(vector_at(points, 3 * column), origin)
                 spokes[3 * slot], spokes[3 * slot + 1], spokes[3 * slot + 2] = spoke
                 diagonal += column < node
 
             for j in range(offsets[node], offsets[node + 1]):
+                prefetch(prepared.records, (ahead(corners, j, 32) >> 2) * stride)
                 element, a = corners[j] >> 2, corners[j] & 3
                 p, q, r = slots[4 * j + (a ^ 1)], slots[4 * j + (a ^ 2)], slots[4 * j + (a ^ 3)]
                 u, v, w = (
@@ -107,16 +122,12 @@ def star_kernel(program: Program) -> Callable[..., None]:
                 add_to(sums, r, add_edge(zeros, prepared, element, centre, u, v))
 
             for slot in range(length):
-                block = finish(sums[slot * n_sums :], prepared.uniform, prepared.records, 0, 0)
-                for m in range(size):
-                    row[slot * size + m] = block[m]
-                for m in range(n_sums):
-                    sums[slot * n_sums + m] = 0.0
-            for m in range(size):
-                total = 0.0
-                for slot in range(length):
-                    total -= row[slot * size + m]
-                row[diagonal * size + m] = total
+                write_block(row, slot, sums, slot, prepared)
+                for m in range(n_sums):  # the diagonal's sums gather just past the row
+                    sums[length * n_sums + m] -= sums[slot * n_sums + m]
+            write_block(row, diagonal, sums, length, prepared)
+            for i in range((length + 1) * n_sums):
+                sums[i] = 0.0
             _write_row(row, length * size, first * size, target)
 
     return sum_stars

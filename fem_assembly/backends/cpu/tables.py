@@ -10,6 +10,7 @@ from ...connectivity import Connectivity
 from ...threads import thread_count
 from ...topology import CellBlock
 from .launch import launch
+from .prefetch import ahead, prefetch
 
 _CORNERS_PER_SHARE = 1 << 16
 
@@ -105,6 +106,7 @@ def _neighbour_lister(width: int) -> Callable[..., None]:
             met[np.uint64(end)] = last_met_by[node] = node
             end += 1
             for j in range(offsets[node], offsets[node + 1]):
+                prefetch(cells, ahead(corners, j, 24))
                 first_corner = corners[j] // width * width
                 for b in range(width):
                     other = cells[first_corner + b]
@@ -159,6 +161,7 @@ def _slot_finder(width: int) -> Callable[..., None]:
             for block in range(indptr[node], indptr[node + 1]):
                 slot_of_column[indices[block]] = block - indptr[node]
             for j in range(offsets[node], offsets[node + 1]):
+                prefetch(cells, ahead(corners, j, 24))
                 first_corner = corners[j] // width * width
                 for b in range(width):
                     slots[j * width + b] = slot_of_column[cells[first_corner + b]]

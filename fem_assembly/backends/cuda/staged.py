@@ -44,7 +44,7 @@ def threads_for(source: BlockSource) -> int:
 
 @kernel_factory
 def staged_kernel(source: BlockSource, n_nodes: int) -> Callable[..., None]:
-    blocks_of, entry, size, span = source
+    blocks_of, entry, size, span, *_ = source
     threads, width = threads_for(source), panel_width(size)
     n_staged, n_starts = PLACES * width, PLACES + 1
     lanes, per_lane = (3, 3) if width == 9 else (width, 1)

@@ -33,7 +33,7 @@ class Tables(NamedTuple):
 @kernel_factory
 def textbook_kernel(source: BlockSource, n: int) -> Callable[..., None]:
     """The kernel for elements of `n` nodes, and a source whose span is one."""
-    block_of, entry, size, _ = source
+    block_of, entry, size, *_ = source
     width = panel_width(size)
 
     def textbook(tables: Tables, data: Any, target: Target) -> None:
