@@ -42,8 +42,10 @@ class Assembler:
             raise InputError(f"mesh must be a Mesh, not {type(mesh).__name__}; see read_mesh")
         if kernel not in KERNELS:
             raise InputError(f"kernel must be one of {', '.join(KERNELS)}, not {kernel!r}")
-        if dtype not in (np.float64, np.float32, "float64", "float32", float):
-            raise InputError(f"dtype must be float64 or float32, not {dtype!r}")
+        try:
+            _LARGEST[np.dtype(dtype)]
+        except (KeyError, TypeError):
+            raise InputError(f"dtype must be float64 or float32, not {dtype!r}") from None
         self.mesh, self.dtype, self._textbook = mesh, np.dtype(dtype), kernel == "textbook"
         self._backend = backend = select_backend(device)
         self._regions = RegionExpander(backend, mesh)
@@ -67,7 +69,7 @@ class Assembler:
             return self._backend.asarray(real_array(values, "values"), np.float64, copy=True)
 
     def matrix(
-        self, form_or_Ke: Any, /, *, points: Any = None, out: BlockMatrix | None = None
+        self, form_or_Ke: Any, *, points: Any = None, out: BlockMatrix | None = None
     ) -> BlockMatrix:
         """The matrix of a form, or the sum of element matrices shaped (elements, n k, n k).
 
@@ -87,7 +89,7 @@ class Assembler:
                 self._backend.copy(target.values, matrix.data)
             return matrix
 
-    def vector(self, load_or_fe: Any, /, *, points: Any = None) -> Array:
+    def vector(self, load_or_fe: Any, *, points: Any = None) -> Array:
         """The vector of a load or a form, or the sum of element vectors shaped (elements, n k).
 
         It is a NumPy array unless some input lies on the GPU.
@@ -162,7 +164,7 @@ class Assembler:
 
 
 def assemble(
-    mesh_or_path: Mesh | str | PathLike[str], form_or_Ke: Any, /, **options: Any
+    mesh_or_path: Mesh | str | PathLike[str], form_or_Ke: Any, **options: Any
 ) -> BlockMatrix:
     """`Assembler(mesh, ...).matrix(form_or_Ke, ...)` in one call, with the options of both."""
     mesh = read_mesh(mesh_or_path) if isinstance(mesh_or_path, str | PathLike) else mesh_or_path

@@ -54,6 +54,8 @@ class Fix:
 
 Constraints = Fix | Iterable[Fix]
 
+SAME_VALUE = 1e-12  # prescribed values that differ by less of their size do not conflict
+
 
 class Prescribed(NamedTuple):
     """For each degree of freedom, whether it is held and at what value (zero where it is not)."""
@@ -64,14 +66,16 @@ class Prescribed(NamedTuple):
 
 def prescribed_by(constraints: Constraints, K: BlockMatrix) -> Prescribed:
     """What the constraints hold. A node that no element uses is held too."""
+    if not isinstance(K, BlockMatrix):
+        raise InputError(f"expected a matrix from an Assembler, not {type(K).__name__}")
     is_held, values = np.zeros(K.shape[0], bool), np.zeros(K.shape[0])
-    for fix in [constraints] if isinstance(constraints, Fix | str) else constraints:
+    for fix in [constraints] if isinstance(constraints, Fix | str) else constraints or ():
         if not isinstance(fix, Fix):
             raise InputError(f"a constraint must be a Fix, not {fix!r}")
         dofs, wanted = fix.dofs_and_values(K.mesh, K.components)
         before = np.where(is_held[dofs], values[dofs], wanted)
         is_held[dofs], values[dofs] = True, wanted
-        rounding = 1e-12 * max(abs(before).max(), abs(wanted).max())
+        rounding = SAME_VALUE * max(abs(before).max(), abs(wanted).max())
         conflicts = np.maximum(abs(before - wanted), abs(values[dofs] - wanted)) > rounding
         if conflicts.any():
             nodes = numbered("node", np.unique(dofs[conflicts] // K.components))

@@ -1,3 +1,5 @@
+from copy import deepcopy
+
 import numpy as np
 import pytest
 import scipy.io
@@ -97,6 +99,7 @@ def test_matrices_on_one_pattern_combine(device):
     assert relative_error(K + np.float64(0.25) * M, k + 0.25 * m) == 0
     assert relative_error(-K - M / 2, -k - m / 2) == 0
     copy = K.copy()
+    assert relative_error(deepcopy(K) + K, 2 * k) == 0
     K += M
     K *= 2
     K -= M

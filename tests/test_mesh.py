@@ -1,9 +1,13 @@
+from base64 import b64decode
+from xml.etree.ElementTree import parse
+
 import meshio
 import numpy as np
 import pytest
 from samples import BRACKET, box, mixed
 
 import fem_assembly as fa
+from fem_assembly.elements import ELEMENTS
 
 
 def signed_volumes(mesh):
@@ -82,6 +86,16 @@ def test_written_vtu_has_the_mesh_and_its_arrays(tmp_path):
     with pytest.raises(fa.InputError, match=r"end in \.vtu"):
         mesh.write(tmp_path / "b.msh")
     assert [path.name for path in tmp_path.iterdir()] == ["a.vtu"]
+
+
+def test_every_element_can_be_written(tmp_path):
+    for name, vtk_type in zip(ELEMENTS, (10, 24, 12, 25, 13, 26, 14), strict=True):
+        mesh = box(name, (1, 1, 1))
+        mesh.write(tmp_path / "a.vtu")
+        nodes, _, types = (
+            b64decode(a.text)[8:] for a in parse(tmp_path / "a.vtu").find(".//Cells")
+        )
+        assert (nodes, set(types)) == (mesh.cells[name].tobytes(), {vtk_type})
 
 
 def test_groups_are_checked_when_set():

@@ -13,7 +13,8 @@ import fem_assembly as fa
 @pytest.fixture(params=["direct", "iterative"])
 def method(request, monkeypatch):
     if request.param == "iterative":
-        monkeypatch.setattr("fem_assembly.analysis.system._MOST_DOFS_TO_FACTORISE", 0)
+        monkeypatch.setattr("fem_assembly.analysis.system._SMALL", 0)
+        monkeypatch.setattr("fem_assembly.analysis.system._FACTORISABLE", 0)
     return request.param
 
 
@@ -113,7 +114,7 @@ def test_systems_with_no_solution(device, method):
 
 
 def test_missing_pyamg_gives_the_install_command(monkeypatch):
-    monkeypatch.setattr("fem_assembly.analysis.system._MOST_DOFS_TO_FACTORISE", 0)
+    monkeypatch.setattr("fem_assembly.analysis.system._SMALL", 0)
     monkeypatch.setitem(sys.modules, "pyamg", None)
     mesh = box("tetra")
     with pytest.raises(fa.SolveError, match="pip install pyamg"):
@@ -136,6 +137,35 @@ def test_modes_match_a_dense_solver(device, method, mesh, constraints):
     np.testing.assert_allclose(2 * np.pi * hertz[n_rigid:], np.sqrt(squares[n_rigid:]), 1e-7)
     np.testing.assert_allclose(shapes.T @ (M @ shapes), np.eye(9), atol=1e-9)
     assert not shapes[is_held.ravel()].any()
+
+
+def test_slender_beam_has_the_frequency_and_sag_of_beam_theory(device):
+    mesh = box("tetra10", (100, 2, 2), size=(300, 1, 1))
+    assembler, ones = fa.Assembler(mesh, device), np.ones(mesh.n_elements)
+    K, M = assembler.matrix(fa.Elasticity(12 * ones, 0)), assembler.matrix(fa.Mass(ones))
+    u = fa.solve(K, M @ np.tile([0, 0, 1.0], mesh.n_nodes), [fa.Fix(root)])
+    assert u.max() == pytest.approx(300**4 / 8, 1e-3)
+    hertz, _ = fa.modes(K, M, [fa.Fix(root)], n=2)
+    assert hertz == pytest.approx([3.516 / (2 * np.pi * 300**2)] * 2, 1e-3)
+
+
+def test_slow_iteration_gives_way_to_factorisation(device, monkeypatch):
+    monkeypatch.setattr("fem_assembly.analysis.system._SMALL", 0)
+    mesh = box("tetra10", (8, 8, 1), size=(1, 1, 0.002))
+    K, f = fa.assemble(mesh, steel(mesh), device=device), np.ones(3 * mesh.n_nodes)
+    assert f @ fa.solve(K, f, [fa.Fix(root)]) == pytest.approx(
+        f @ exact(K, f, root(mesh.points)), 1e-4
+    )
+
+
+@pytest.mark.parametrize("constraints", [[fa.Fix(root)], []])
+def test_modes_of_float32_matrices(device, constraints):
+    mesh, results = box("tetra", (40, 2, 2), size=(20, 1, 1)), []
+    for dtype in (np.float32, np.float64):
+        assembler = fa.Assembler(mesh, device, dtype)
+        K, M = assembler.matrix(steel(mesh)), assembler.matrix(fa.Mass(varied(mesh)))
+        results.append(fa.modes(K, M, constraints, n=7)[0])
+    np.testing.assert_allclose(*results, rtol=5e-3)
 
 
 def test_rigid_body_modes_store_no_energy(device):

@@ -4,43 +4,47 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, on_host
 from ..errors import SolveError
 from ..matrix import BlockMatrix
 from .operators import Operator
-from .preconditioners import Preconditioner
+from .preconditioners import preconditioner_for
 from .system import SINGULAR, norm
+
+Step = Callable[[Array, float], Array]  # from a load and a tolerance to a rough solution
 
 _TINY = 1e-300  # keeps 0/0 out of the steps between convergence and the next look
 
 
-def conjugate_gradients(
-    A: BlockMatrix, load: Array, preconditioner: Preconditioner, tolerance: float
-) -> Array:
+def conjugate_gradients(A: BlockMatrix, patience: int) -> Step:
     """SciPy's and CuPy's would fetch a number from the GPU at every step, and wait for it.
 
     Here all stays on the device, but for a look at the residual's norm now and then.
     """
-    times, precondition = Operator.of(A), preconditioner.apply
-    u, residual = 0 * load, load.copy()
-    direction = precondition(residual)
-    alignment, start = (residual * direction).sum(), norm(load)
-    for _ in range(preconditioner.most_steps // preconditioner.steps_between_looks):
-        for _ in range(preconditioner.steps_between_looks):
-            force = times(direction)
-            length = alignment / ((direction * force).sum() + _TINY)
-            u += length * direction
-            residual -= length * force
-            smoothed = precondition(residual)
-            previous, alignment = alignment, (residual * smoothed).sum()
-            direction *= alignment / (previous + _TINY)
-            direction += smoothed
-        if not tolerance < norm(residual) < 1e12 * start:
-            break
-    return u
+    times, (precondition, most_steps, steps_between_looks) = Operator.of(A), preconditioner_for(A)
+
+    def iterate(load: Array, tolerance: float) -> Array:
+        residual = A.pattern.backend.asarray(load, np.float64, copy=True)
+        u, direction = 0 * residual, precondition(residual)
+        alignment, start = (residual * direction).sum(), norm(residual)
+        for _ in range(patience * most_steps // steps_between_looks):
+            for _ in range(steps_between_looks):
+                force = times(direction)
+                length = alignment / ((direction * force).sum() + _TINY)
+                u += length * direction
+                residual -= length * force
+                smoothed = precondition(residual)
+                previous, alignment = alignment, (residual * smoothed).sum()
+                direction *= alignment / (previous + _TINY)
+                direction += smoothed
+            if not tolerance < norm(residual) < 1e12 * start:
+                break
+        return on_host(u)
+
+    return iterate
 
 
-def restarted_gmres(A: BlockMatrix) -> Callable[[Array, float], Array]:
+def restarted_gmres(A: BlockMatrix, patience: int) -> Step:
     """For an unsymmetric or indefinite matrix: SciPy's LGMRES and incomplete LU, on the host."""
     from scipy.sparse.linalg import LinearOperator, lgmres, spilu
 
@@ -51,6 +55,6 @@ def restarted_gmres(A: BlockMatrix) -> Callable[[Array, float], Array]:
     except RuntimeError as error:
         raise SolveError(SINGULAR) from error
     inverse = LinearOperator(A.shape, factors.solve, dtype=np.float64)
-    return lambda load, tolerance: lgmres(A, load, rtol=0, atol=tolerance, maxiter=100, M=inverse)[
-        0
-    ]
+    return lambda load, tolerance: lgmres(
+        A, load, rtol=0, atol=tolerance, maxiter=10 * patience, M=inverse
+    )[0]

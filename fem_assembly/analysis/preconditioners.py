@@ -18,15 +18,15 @@ Apply = Callable[[Array], Array]
 
 class Preconditioner(NamedTuple):
     apply: Apply
-    most_steps: int
+    most_steps: int  # beyond which iteration counts as slow
     steps_between_looks: int
 
 
 def preconditioner_for(A: BlockMatrix) -> Preconditioner:
     """A GPU takes thousands of Jacobi steps in less time than pyamg coarsens a linear mesh."""
     if A.pattern.backend.outruns_the_host and not is_quadratic(A.mesh):
-        return Preconditioner(Operator.of(A).inverse_of_diagonal(), 200_000, 25)
-    return Preconditioner(multigrid(A), 2000, 1)
+        return Preconditioner(Operator.of(A).inverse_of_diagonal(), 10_000, 25)
+    return Preconditioner(multigrid(A), 250, 1)
 
 
 def multigrid(A: BlockMatrix) -> Apply:

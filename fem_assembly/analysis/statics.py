@@ -1,5 +1,6 @@
 """Solving `K u = f` under constraints."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,10 @@ from ..arrays import Array, like_inputs, on_host
 from ..constraints import Constraints, checked_vector
 from ..errors import InputError, SolveError, numbered
 from ..matrix import BlockMatrix
-from .iteration import conjugate_gradients, restarted_gmres
-from .preconditioners import preconditioner_for
+from .iteration import Step, conjugate_gradients, restarted_gmres
 from .system import SINGULAR, System, factorised, norm
 
 _WORST_ROUNDING = 1e-4  # a residual above this share of the load is refused, whatever its cause
-_RESTARTS = 3
 
 
 def solve(K: BlockMatrix, f: Any, constraints: Constraints = (), rtol: float = 1e-8) -> Array:
@@ -57,36 +56,38 @@ def _solution(system: System, load: Array, rtol: float) -> Array:
     if size == 0:
         return load
     load = load / size  # so that squares stay in range, whatever the units
-    u, residual, step = np.zeros_like(load), load, _solver(system)
-    for _ in range(_RESTARTS):
-        u += step(residual, rtol * norm(load))
-        residual = load - system.A @ u
-        floor = min(
-            10 * np.finfo(float).eps * norm(system.diagonal * u), _WORST_ROUNDING * norm(load)
-        )
-        if norm(residual) <= max(rtol * norm(load), floor):
-            return u * size
-        if not norm(residual) < 0.1 * norm(load):
-            break
+    for step, tries in _methods(system):
+        u, residual = np.zeros_like(load), load
+        for _ in range(tries):
+            u += step(residual, rtol * norm(load))
+            residual = load - system.A @ u
+            rounding = 10 * np.finfo(float).eps * norm(system.diagonal * u) / norm(load)
+            error = norm(residual) / norm(load)
+            if error <= max(rtol, min(rounding, _WORST_ROUNDING)):
+                return u * size
+            if not error < 0.1:
+                break
     raise SolveError(
-        f"no convergence: the residual is {norm(residual) / norm(load):.1e} of the load. Either "
-        f"the matrix is far from positive definite, as past buckling, or {SINGULAR}"
+        f"no convergence: the residual is {error:.1e} of the load. Either the matrix is far from "
+        f"positive definite, as past buckling, or {SINGULAR}"
     )
 
 
-def _solver(system: System) -> Any:
-    """A function from a load and a tolerance on the residual to an approximate solution."""
-    A, backend = system.A, system.backend
-    if system.is_small:
-        factors = factorised(A, system.is_symmetric)
-        # A mechanism that this load leaves at rest would still put arbitrary motion in the answer.
-        probe = np.random.default_rng(0).normal(size=A.shape[0]) * np.sqrt(abs(system.diagonal))
-        if not norm(A @ factors.solve(probe) - probe) < 1e-3 * norm(probe):
-            raise SolveError(SINGULAR)
-        return lambda load, tolerance: factors.solve(load)
-    if not system.is_symmetric or system.diagonal.min() < 0:
-        return restarted_gmres(A)
-    preconditioner = preconditioner_for(A)
-    return lambda load, tolerance: on_host(
-        conjugate_gradients(A, backend.asarray(load, np.float64), preconditioner, tolerance)
-    )
+def _methods(system: System) -> Iterator[tuple[Step, int]]:
+    """The methods to try in turn, and how many corrections each may make."""
+    if not system.is_small:
+        is_for_cg = system.is_symmetric and system.diagonal.min() > 0
+        method = conjugate_gradients if is_for_cg else restarted_gmres
+        yield method(system.A, patience=1 if system.is_factorisable else 20), 2
+    if system.is_factorisable:
+        yield _direct(system), 3
+
+
+def _direct(system: System) -> Step:
+    factors = factorised(system.A, system.is_symmetric)
+    # A mechanism that this load leaves at rest would still put arbitrary motion in the answer.
+    scale = np.sqrt(abs(system.diagonal))
+    probe = np.random.default_rng(0).normal(size=len(scale)) * scale
+    if not norm(system.A @ factors.solve(probe) - probe) < 1e-3 * norm(probe):
+        raise SolveError(SINGULAR)
+    return lambda load, tolerance: factors.solve(load)

@@ -11,21 +11,21 @@ from ..errors import InputError, SolveError, numbered
 from ..matrix import BlockMatrix
 from .rigid import FreeMotions, free_motions
 
-_MOST_DOFS_TO_FACTORISE = 12_000
+_SMALL = 12_000  # unknowns that are factorised at once
+# Those that are factorised if iteration is slow. It is so on thin parts, whose factors are small.
+_FACTORISABLE = 100_000
 
 
 class System:
     """`A` is a float64 copy of `K` with the held degrees of freedom uncoupled."""
 
     def __init__(self, K: BlockMatrix, constraints: Constraints) -> None:
-        if not isinstance(K, BlockMatrix):
-            raise InputError(f"expected a matrix from an Assembler, not {type(K).__name__}")
-        self.backend, self.rounding = K.pattern.backend, float(np.finfo(K.dtype).eps)
         self.is_held, self.values = prescribed_by(constraints, K)
+        self.backend, self.rounding = K.pattern.backend, float(np.finfo(K.dtype).eps)
         self.A = BlockMatrix(K.mesh, K.pattern, self.backend.asarray(K.data, np.float64, copy=True))
         self.lifting = self.A @ self.values  # the forces that the prescribed values bring
         self.diagonal = hold(self.A, self.is_held)
-        self.is_small = K.shape[0] <= _MOST_DOFS_TO_FACTORISE
+        self.is_small, self.is_factorisable = K.shape[0] <= _SMALL, K.shape[0] <= _FACTORISABLE
         if not np.isfinite(self.lifting).all():
             raise InputError("the matrix must be finite")
 

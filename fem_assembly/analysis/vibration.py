@@ -70,7 +70,9 @@ def _elastic_modes(
 
     scale = 1 / np.sqrt(mass.diagonal[free, None])
     typical = float(stiffness.diagonal[free].sum() / mass.diagonal[free].sum())
-    shifted = stiffness.A + _SHIFT * typical * mass.A if n_rigid else stiffness.A
+    shifted = (
+        stiffness.A + max(_SHIFT, stiffness.rounding) * typical * mass.A if n_rigid else stiffness.A
+    )
     backend = stiffness.backend
 
     def on_device(operator: Callable[[Any], Any]) -> Callable[[Floats], Floats]:
@@ -84,21 +86,36 @@ def _elastic_modes(
 
         return apply
 
-    inverse = (
-        factorised(shifted, True).solve if stiffness.is_small else on_device(multigrid(shifted))
-    )
     A, B = (scaled(on_device(Operator.of(system.A)), scale) for system in (stiffness, mass))
-    precondition, excluded = scaled(inverse, 1 / scale), rigid / scale if n_rigid else None
-    vectors, tolerance = np.random.default_rng(0).normal(size=(len(free), width)), 1e-16 * typical
-    for attempt in range(40):
+    excluded: Any = rigid / scale if n_rigid else None
+    noise = 100 * np.finfo(float).eps * typical
+    vectors, tolerance = np.random.default_rng(0).normal(size=(len(free), width)), noise
+    inverse: Any = None if stiffness.is_small else on_device(multigrid(shifted))
+    inertia = B(excluded) if n_rigid else None
+
+    def balanced(forces: Floats) -> Floats:
+        """Less what accelerates the rigid motions, which rounding in the stiffness leaves."""
+        return forces - inertia @ (excluded.T @ forces) if n_rigid else forces
+
+    def precondition(forces: Floats) -> Floats:
+        return scaled(inverse, 1 / scale)(balanced(forces))
+
+    for attempt in range(60):
+        if inverse is None or (attempt == 5 and stiffness.is_factorisable):
+            inverse = factorised(shifted, is_symmetric=True).solve
+        steps = 12 if attempt else 6
         with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # of stopping early; the test below decides
-            steps = 12 if attempt else 6
+            warnings.simplefilter("ignore")  # of stopping early; the tests below decide
             values, vectors = lobpcg(A, vectors, B, precondition, excluded, tolerance, steps, False)
-        wanted = vectors[:, :n]
-        residuals = np.linalg.norm(A(wanted) - B(wanted) * values[:n], axis=0)
-        allowed = np.maximum(_RESIDUAL * abs(values[:n]), 100 * stiffness.rounding * typical)
-        if (residuals <= allowed).all():
-            return np.where(abs(values[:n]) < allowed, 0, values[:n]), scale * wanted
+        squares, wanted = values[:n], vectors[:, :n]
+        residuals = balanced(A(wanted) - B(wanted) * squares)
+        allowed = np.maximum(_RESIDUAL * abs(squares), noise)
+        settled = (np.linalg.norm(residuals, axis=0) <= allowed).all()
+        if not settled and attempt > 2:
+            # A slender part's residual stalls on rounding, which hardly moves its eigenvalues.
+            errors = (residuals * precondition(residuals)).sum(axis=0)
+            settled = (abs(errors) < 1e-10 * abs(squares)).all()
+        if settled:
+            return np.where(abs(squares) < noise / 100, 0, squares), scale * wanted
         tolerance = allowed.min()
     raise SolveError(f"the modes did not converge; perhaps {SINGULAR}")

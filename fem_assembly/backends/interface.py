@@ -57,6 +57,12 @@ class Backend(ABC):
     outruns_the_host: bool  # whether work that stays on the host is the slow part
     sums_in_registers: int  # how many a thread should carry at once
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copied or unpickled matrix is on the same device, not on a copy of it."""
+        from . import select_backend
+
+        return select_backend, (self.name,)
+
     @abstractmethod
     def describe(self) -> str:
         """The hardware, in a few words."""

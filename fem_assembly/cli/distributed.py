@@ -3,28 +3,32 @@
 import argparse
 import atexit
 import os
-import warnings
 from collections import Counter
 
 from ..backends import select_backend
 from ..matrix import BlockMatrix
 from ..mesh import read_mesh
-from ..mpi import DistributedAssembler, DistributedMatrix, collectively
+from ..mpi import DistributedAssembler, collectively
 from ..mpi.agreement import Comm, world
 from ..mpi.resources import take_share_of_host
 from ..pattern import Pattern
-from . import BAD_INPUT, _tell
-from .job import _agrees_with_reference, _at_order, _report_mesh
+from .job import (
+    BAD_INPUT,
+    CHECK_FAILED,
+    agrees_with_reference,
+    at_order,
+    report_matrix,
+    report_mesh,
+)
 from .materials import Materials
-from .report import Report
+from .report import Report, recorded_warnings
 
 
 def main(options: argparse.Namespace) -> int:
     """Return the exit status. Only one rank raises an error, so that it is told once."""
     comm, report = world(), Report()
     try:
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("default")
+        with recorded_warnings() as warned:
             status = _run(comm, options, report)
     except BaseException as error:
         if not hasattr(error, "failed_rank"):  # the others do not know, and would wait for ever
@@ -37,12 +41,9 @@ def main(options: argparse.Namespace) -> int:
     finally:
         # Open MPI makes stdout a terminal, to which Numba's colorama then writes a code at exit.
         atexit.register(os.dup2, os.open(os.devnull, os.O_WRONLY), 1)
-    own = [str(w.message) for w in caught if issubclass(w.category, UserWarning | RuntimeWarning)]
-    messages = dict.fromkeys(message for some in comm.allgather(own) for message in some)
+    everyones = comm.allgather(warned)
     if comm.rank == 0:
-        for message in messages:
-            _tell(f"warning: {message}")
-        print(report.as_json() if options.json else report.as_text(), flush=True)
+        report.show(options.json, (message for some in everyones for message in some))
     return status
 
 
@@ -54,8 +55,8 @@ def _run(comm: Comm, options: argparse.Namespace, report: Report) -> int:
             backend = select_backend(options.device)
     with report.phase("read"), collectively(comm):
         if comm.rank == 0:
-            mesh = _at_order(read_mesh(options.mesh), options.order)
-            _report_mesh(str(options.mesh), mesh, report)
+            mesh = at_order(read_mesh(options.mesh), options.order)
+            report_mesh(str(options.mesh), mesh, report)
             materials = Materials(options, mesh)
             form = materials.form(options.form)
             materials.report_to(report)
@@ -67,7 +68,8 @@ def _run(comm: Comm, options: argparse.Namespace, report: Report) -> int:
     with report.phase("assemble"):
         matrix = assembler.matrix(form)
     with report.phase("norms"):
-        _report_matrix(comm, options.form, matrix, report)
+        nnz, trace = map(comm.allreduce, (matrix.data.size, float(matrix.diagonal().sum())))
+        report_matrix(options.form, matrix.shape[0], nnz, trace, matrix.norm(), report)
     if options.check:
         with report.phase("check"):
             whole = matrix.gather()
@@ -75,8 +77,8 @@ def _run(comm: Comm, options: argparse.Namespace, report: Report) -> int:
             if mesh:
                 pattern = Pattern(select_backend("cpu"), whole.indptr, whole.indices)
                 serial = BlockMatrix(mesh, pattern, whole.data)
-                passed = _agrees_with_reference(mesh, form, serial, report)
-    return 0 if comm.bcast(passed) else 1
+                passed = agrees_with_reference(mesh, form, serial, report)
+    return 0 if comm.bcast(passed) else CHECK_FAILED
 
 
 def _report_devices(devices: list[tuple[str, str]], kernel: str, report: Report) -> None:
@@ -85,15 +87,4 @@ def _report_devices(devices: list[tuple[str, str]], kernel: str, report: Report)
     names, hardware = (", ".join(dict.fromkeys(column)) for column in zip(*counts, strict=True))
     report.add(
         "ranks", f"{text}, {kernel} kernel", ranks=len(devices), device=names, hardware=hardware
-    )
-
-
-def _report_matrix(comm: Comm, name: str, matrix: DistributedMatrix, report: Report) -> None:
-    dofs, nnz, frobenius = matrix.shape[0], comm.allreduce(matrix.data.size), matrix.norm()
-    trace = comm.allreduce(float(matrix.diagonal().sum()))
-    megabytes = nnz * matrix.data.itemsize / 1e6
-    text = f"{name}, {dofs:,} x {dofs:,}, {nnz:,} values ({megabytes:,.1f} MB)"
-    report.add("matrix", text, form=name, dofs=dofs, nnz=nnz)
-    report.add(
-        "", f"trace {trace:.9g}, Frobenius norm {frobenius:.9g}", trace=trace, frobenius=frobenius
     )

@@ -19,16 +19,17 @@ from .conditions import solves
 from .materials import Materials
 from .report import Report, printable
 
+CHECK_FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130  # exit statuses
 CHECK_TOLERANCE = 1e-12
 
 
 def run(options: argparse.Namespace, report: Report) -> int:
     """Do the job, and return the exit status."""
     with report.phase("read"):
-        mesh = _at_order(read_mesh(options.mesh), options.order)
+        mesh = at_order(read_mesh(options.mesh), options.order)
     if options.info:
         return _describe(mesh, report)
-    _report_mesh(str(options.mesh), mesh, report)
+    report_mesh(str(options.mesh), mesh, report)
     materials = Materials(options, mesh)
     form = materials.form(options.form)
     analysis = Analysis(options, mesh, materials) if solves(options) else None
@@ -43,9 +44,10 @@ def run(options: argparse.Namespace, report: Report) -> int:
     with report.phase("assemble"):
         matrix = assembler.matrix(form)
     with report.phase("norms"):
-        _report_matrix(options.form, matrix, report)
-    if options.check and not _agrees_with_reference(mesh, form, matrix, report):
-        return 1
+        trace, norm = float(matrix.diagonal().sum()), _norm(matrix.data)
+        report_matrix(options.form, matrix.shape[0], matrix.nnz, trace, norm, report)
+    if options.check and not agrees_with_reference(mesh, form, matrix, report):
+        return CHECK_FAILED
     if analysis:
         analysis.run(assembler, form, matrix, report)
     if options.output:
@@ -75,7 +77,7 @@ def _draw(options: argparse.Namespace, matrix: BlockMatrix, analysis: Analysis |
         draw_pattern(options.plot, matrix, printable(options.mesh.name))
 
 
-def _at_order(mesh: Mesh, order: int | None) -> Mesh:
+def at_order(mesh: Mesh, order: int | None) -> Mesh:
     if order == 1 and any(ELEMENTS[name].split_edges for name in mesh.cells):
         raise InputError("--order 1 cannot lower the order of a quadratic mesh")
     return mesh.to_quadratic() if order == 2 else mesh
@@ -91,25 +93,22 @@ def _describe(mesh: Mesh, report: Report) -> int:
     return 0
 
 
-def _report_mesh(name: str, mesh: Mesh, report: Report) -> None:
+def report_mesh(name: str, mesh: Mesh, report: Report) -> None:
     unused = len(mesh.unused_nodes())
     cells = ", ".join(f"{len(block):,} {kind}" for kind, block in mesh.cells.items())
     text = f"{name}: {mesh.n_nodes:,} nodes{f' ({unused:,} unused)' * bool(unused)}, {cells}"
     report.add("mesh", text, nodes=mesh.n_nodes, elements=mesh.n_elements, unused_nodes=unused)
 
 
-def _report_matrix(name: str, matrix: BlockMatrix, report: Report) -> None:
-    dofs, trace, frobenius = matrix.shape[0], float(matrix.diagonal().sum()), _norm(matrix.data)
-    text = (
-        f"{name}, {dofs:,} x {dofs:,}, {matrix.nnz:,} values ({matrix.data.nbytes / 1e6:,.1f} MB)"
-    )
-    report.add("matrix", text, form=name, dofs=dofs, nnz=matrix.nnz)
-    report.add(
-        "", f"trace {trace:.9g}, Frobenius norm {frobenius:.9g}", trace=trace, frobenius=frobenius
-    )
+def report_matrix(
+    name: str, dofs: int, nnz: int, trace: float, norm: float, report: Report
+) -> None:
+    text = f"{name}, {dofs:,} x {dofs:,}, {nnz:,} values ({8 * nnz / 1e6:,.1f} MB)"
+    report.add("matrix", text, form=name, dofs=dofs, nnz=nnz)
+    report.add("", f"trace {trace:.9g}, Frobenius norm {norm:.9g}", trace=trace, frobenius=norm)
 
 
-def _agrees_with_reference(mesh: Mesh, form: Form, matrix: BlockMatrix, report: Report) -> bool:
+def agrees_with_reference(mesh: Mesh, form: Form, matrix: BlockMatrix, report: Report) -> bool:
     with report.phase("check"):
         expected = reference.assemble_coo(mesh, form)
         difference = _norm((matrix.to_scipy("csr", copy=False) - expected).data)

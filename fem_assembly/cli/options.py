@@ -13,9 +13,7 @@ from ..backends import DEVICES
 from ..handoffs import MATRIX_SUFFIXES
 from .conditions import number_on_group, solves, vector, vector_on_group
 from .materials import FORMS, PROPERTIES, setting
-from .report import printable
-
-PROGRAM = "fem-assembly"
+from .report import PROGRAM, printable
 
 
 class _Parser(argparse.ArgumentParser):

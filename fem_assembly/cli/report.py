@@ -1,15 +1,18 @@
 """What the command prints: facts for people or as JSON, and the time of each phase."""
 
 import json
+import os
 import sys
 import time
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from numba.core import event
 
 _COMPILING = "compiling kernels, or loading them (later runs reuse them)"
+PROGRAM = "fem-assembly"
 
 
 class Report:
@@ -34,16 +37,40 @@ class Report:
         for key, seconds in ((name, elapsed - compiler.seconds), ("compile", compiler.seconds)):
             self._seconds[key] = self._seconds.pop(key, 0.0) + seconds
 
-    def as_json(self) -> str:
+    def show(self, as_json: bool, warned: Iterable[str]) -> None:
+        for message in dict.fromkeys(warned):
+            tell(f"warning: {message}")
+        try:
+            print(self._as_json() if as_json else self._as_text(), flush=True)
+        except BrokenPipeError:  # the reader, such as `head`, has all that it wants
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+    def _as_json(self) -> str:
         return json.dumps(self._facts | {"seconds": self._seconds})
 
-    def as_text(self) -> str:
+    def _as_text(self) -> str:
         phases = ", ".join(f"{name} {seconds:.3f}" for name, seconds in self._seconds.items())
         lines = [*self._lines, ("seconds", phases)]
         width = max(len(label) for label, _ in lines)
         text = "\n".join(f"{label:{width}}  {printable(text)}" for label, text in lines)
         encoding = sys.stdout.encoding or "utf-8"
         return text.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def tell(message: str) -> None:
+    print(f"{PROGRAM}: {printable(message)}", file=sys.stderr)
+
+
+@contextmanager
+def recorded_warnings() -> Iterator[list[str]]:
+    """Hold warnings back, to be told tidily. The list is filled when the block ends."""
+    messages: list[str] = []
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("default")
+        yield messages
+    messages += [
+        str(w.message) for w in caught if issubclass(w.category, UserWarning | RuntimeWarning)
+    ]
 
 
 def printable(text: str) -> str:

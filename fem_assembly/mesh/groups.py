@@ -34,6 +34,8 @@ class Groups(UserDict[Key, Indices]):
 
     def __setitem__(self, key: Key, members: ArrayLike) -> None:
         owner = f"{self._kind} {key!r}"
+        if getattr(members, "dtype", None) == np.bool_ and np.shape(members) == (self._count,):
+            members = np.flatnonzero(members)
         array = self._arranged(checked_indices(members, self._count, owner, self._member), owner)
         array.flags.writeable = False
         self.data[key if isinstance(key, str) else int(key)] = array

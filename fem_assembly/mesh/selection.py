@@ -26,7 +26,7 @@ class Faces(NamedTuple):
 
 
 def describe(where: Where) -> str:
-    if _is_key(where):
+    if is_key(where):
         return repr(where)
     return "the function" if callable(where) else "the array of nodes"
 
@@ -36,7 +36,7 @@ def selected_nodes(mesh: Mesh, where: Where) -> Indices:
 
     A key is sought among the boundaries, then the node sets, then the regions.
     """
-    if _is_key(where):
+    if is_key(where):
         nodes = np.unique(_nodes_of_group(mesh, where))
     else:
         chosen = on_host(real_array(where(mesh.points) if callable(where) else where, "where"))
@@ -64,7 +64,7 @@ def selected_faces(mesh: Mesh, where: Where) -> list[Faces]:
         np.concatenate([np.empty(0, np.int64), *marks]), return_index=True, return_counts=True
     )
     wanted = counts == 1
-    if _is_key(where) and where in mesh.boundaries:
+    if is_key(where) and where in mesh.boundaries:
         listed = _mark(tokens, mesh.boundaries[where])
         if strays := np.count_nonzero(~np.isin(listed, distinct)):
             raise InputError(f"{strays} faces of {where!r} are not faces of any element")
@@ -82,7 +82,7 @@ def selected_faces(mesh: Mesh, where: Where) -> list[Faces]:
     ]
 
 
-def _is_key(where: Any) -> TypeGuard[Key]:
+def is_key(where: Any) -> TypeGuard[Key]:
     return isinstance(where, str | numbers.Integral)
 
 

@@ -10,7 +10,7 @@ from ..elements.surfaces import SURFACES
 from ..errors import InputError
 from ..loads import BoundaryLoad, PointLoad
 from ..mesh import Mesh
-from ..mesh.selection import Where, _is_key, describe, selected_faces, selected_nodes
+from ..mesh.selection import Where, describe, is_key, selected_faces, selected_nodes
 from .agreement import agreed, collectively
 from .exchange import Route, Rows
 from .piece import Piece
@@ -47,7 +47,7 @@ def _surface_load(subdomain: Subdomain, load: BoundaryLoad, points: Rows) -> Row
     with collectively(comm):
         settings = _settings(load)
     agreed(comm, type(load).__name__, settings)
-    if _is_key(where) and where in subdomain.piece.boundaries:
+    if is_key(where) and where in subdomain.piece.boundaries:
         faces = _listed_faces(subdomain, subdomain.piece.boundaries[where])
     else:
         faces = _outer_faces(subdomain, where)
@@ -58,7 +58,7 @@ def _surface_load(subdomain: Subdomain, load: BoundaryLoad, points: Rows) -> Row
             raise InputError(f"{describe(where)} selects no face on the surface of the mesh")
         if len(faces):
             local = copy.copy(load)
-            local.where = key = where if _is_key(where) else describe(where)
+            local.where = key = where if is_key(where) else describe(where)
             loads = local.at_nodes(Mesh(mesh.points, mesh.cells, boundaries={key: faces}), points)
     per_node = agreed(comm, "the load's size", None if loads is None else loads.shape[1])
     loads = np.zeros((mesh.n_nodes, per_node)) if loads is None else loads
@@ -67,7 +67,7 @@ def _surface_load(subdomain: Subdomain, load: BoundaryLoad, points: Rows) -> Row
 
 def _settings(load: BoundaryLoad) -> dict[str, object]:
     """What must be the same on all ranks, since any of them may load a face of any piece."""
-    settings: dict[str, object] = {"where": load.where if _is_key(load.where) else "no group"}
+    settings: dict[str, object] = {"where": load.where if is_key(load.where) else "no group"}
     for name, value in vars(load).items():
         if name != "where" and not callable(value):
             if (array := on_host(real_array(value, name))).size > 3:

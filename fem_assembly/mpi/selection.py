@@ -8,8 +8,9 @@ from collections.abc import Callable
 import numpy as np
 
 from ..arrays import on_host, real_array
+from ..constraints import SAME_VALUE
 from ..errors import InputError, numbered
-from ..mesh.selection import Where, _is_key, describe
+from ..mesh.selection import Where, describe, is_key
 from .agreement import collectively
 from .exchange import Rows
 from .piece import Piece
@@ -37,7 +38,7 @@ def prescribed_at_owners(
                 raise InputError(f"{describe(where)} selects no node")
     merged = np.full((owned.count, per_node, 2), np.nan)
     owned.piece_nodes.combine(np.fmin, bounds.reshape(-1, per_node, 2), merged)
-    rounding = 1e-12 * max(comm.allgather(np.fmax.reduce(abs(merged), axis=None, initial=0)))
+    rounding = SAME_VALUE * max(comm.allgather(np.fmax.reduce(abs(merged), axis=None, initial=0)))
     with collectively(comm):
         if (conflicts := (-merged.sum(axis=2) > rounding).any(axis=1)).any():
             nodes = numbered(
@@ -51,7 +52,7 @@ def _selects_something(piece: Piece, where: Where) -> bool:
     """True too of a faulty `where`, which `selected_nodes` then refuses."""
     if not piece.n_nodes:
         return False
-    if _is_key(where):
+    if is_key(where):
         kinds = piece.boundaries, piece.node_sets, piece.regions
         return next((len(groups[where]) > 0 for groups in kinds if where in groups), True)
     chosen = on_host(real_array(where(piece.points) if callable(where) else where, "where"))

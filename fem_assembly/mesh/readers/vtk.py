@@ -10,7 +10,7 @@ from ...errors import MeshError
 from .convert import from_pieces
 from .listing import Listing
 from .text import check_line_ends, decoded, read_bytes
-from .through_meshio import read_copy
+from .through_meshio import read_copy, with_wedges_as_listed
 
 _HEADER = re.compile(rb"\s*# vtk DataFile.*?\n[ \t]*(ASCII|BINARY)\s+DATASET\s+(\w+)", re.I | re.S)
 _SECTION = re.compile(rb"\n[ \t]*(POINTS|CELLS|CELL_TYPES|CELL_DATA|POINT_DATA)(?=\s+\d)", re.I)
@@ -51,7 +51,7 @@ def read(path: Path) -> Listing:
         body = re.sub(r"\n\s+", "\n", decoded(body)).encode()
     start = b"# vtk DataFile Version %s\n\n%s\nDATASET UNSTRUCTURED_GRID\n"
     start %= (b"5.1" if has_offsets else b"4.2", header[1])
-    source = read_copy(meshio.vtk.read, start + body, ".vtk")
+    source = with_wedges_as_listed(read_copy(meshio.vtk.read, start + body, ".vtk"))
 
     if sum(b.data.size + (0 if has_offsets else len(b)) for b in source.cells) != int(size):
         raise MeshError("CELL_TYPES is cut short, or has types that are wrong or not supported")

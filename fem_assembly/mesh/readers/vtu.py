@@ -14,7 +14,7 @@ from ...errors import MeshError
 from .convert import from_pieces
 from .listing import Listing
 from .text import read_bytes
-from .through_meshio import read_copy
+from .through_meshio import read_copy, with_wedges_as_listed
 
 _APPENDED = re.compile(rb"(<AppendedData[^>]*>)\s*_")
 
@@ -47,7 +47,7 @@ def _read_piece(root: Element, piece: Element) -> meshio.Mesh:
         raise MeshError("it has cells of a type that is not supported, such as voxels or strips")
     if (np.cumsum(sizes) != np.concatenate(source.cell_data.pop("offsets"), axis=None)).any():
         raise MeshError("the cells' types and offsets do not fit one another")
-    return source
+    return with_wedges_as_listed(source)
 
 
 def _may_hold_labels(array: Element) -> bool:
