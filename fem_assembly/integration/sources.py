@@ -41,20 +41,16 @@ def given_blocks(n_nodes: int, components: int, rank: int) -> BlockSource:
     def first_read(values: Array, corner: int) -> tuple[Array, int]:
         return values, first_entry(values, corner, 0)
 
-    return BlockSource(
-        first_entry, entry, components * columns, 1, first_read, components * row_length
-    )
+    size, n_read = components * columns, components * row_length
+    return BlockSource(first_entry, entry, size, 1, first_read, n_read)
 
 
 @kernel_factory
 def integrated_blocks(program: Program, n_nodes: int, n_points: int, span: int) -> BlockSource:
     """Blocks of a form, integrated when they are asked for."""
-    sample, (add_point, finish) = (
-        _sampler(program, n_nodes, n_points),
-        _for_span(program, n_nodes, n_points, span),
-    )
+    sample = _sampler(program, n_nodes, n_points)
+    add_point, finish = _for_span(program, n_nodes, n_points, span)
     (width, stride), zeros = record_layout(program, n_points), ((0.0,) * program.n_sums,) * span
-
     n_spans, last = n_nodes // span, n_points * width - 1
 
     @portable
@@ -78,9 +74,8 @@ def integrated_blocks(program: Program, n_nodes: int, n_points: int, span: int) 
             sums = add_point(sums, prepared, at, q, test, b)
         return finish(sums, prepared, element * stride)
 
-    return BlockSource(
-        integrate, _entry_of_tuples, program.size, span, _record_finder(n_nodes, stride), stride
-    )
+    first_read = _record_finder(n_nodes, stride)
+    return BlockSource(integrate, _entry_of_tuples, program.size, span, first_read, stride)
 
 
 @kernel_factory
@@ -145,9 +140,8 @@ def lumped_blocks(program: Program, n_nodes: int, n_points: int) -> BlockSource:
             share *= mass / trace if trace > 0 else 0.0
         return (finish((share,), prepared.uniform, prepared.records, 0, 0),)
 
-    return BlockSource(
-        lump, _entry_of_tuples, program.size, 1, _record_finder(n_nodes, stride), stride
-    )
+    first_read = _record_finder(n_nodes, stride)
+    return BlockSource(lump, _entry_of_tuples, program.size, 1, first_read, stride)
 
 
 @kernel_factory

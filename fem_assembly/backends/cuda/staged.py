@@ -16,6 +16,7 @@ from ..interface import BAD_ELEMENT, NOT_FINITE, BlockSource, Target
 from .compiler import cuda
 from .indexing import panel_width, u32
 from .staged_tables import PLACES, Tables, tables_of
+from .tiles import tile_at
 
 if TYPE_CHECKING:
     from .backend import CudaBackend
@@ -114,11 +115,9 @@ def staged_kernel(source: BlockSource, n_nodes: int) -> Callable[..., None]:
         """A thread block owns a tile of whole rows. It stages their terms, sums them and writes."""
         staged = cuda.shared.array(n_staged, np.float64)
         starts = cuda.shared.array(n_starts, np.uint32)
-        thread, tile = u32(cuda.threadIdx.x), u32(cuda.blockIdx.x)
-        first_block, first_corner = tables.tiles[3 * tile + 1], tables.tiles[3 * tile + 2]
-        n_blocks = u32(tables.tiles[3 * tile + 4] - first_block)
-        n_pairs = u32((tables.tiles[3 * tile + 5] - first_corner) * n_nodes)
-        refused = target.status[BAD_ELEMENT]
+        thread, tile = u32(cuda.threadIdx.x), tile_at(tables.tiles, u32(cuda.blockIdx.x))
+        _, first_block, first_corner, _, n_blocks, n_corners = tile
+        n_pairs, refused = u32(n_corners * n_nodes), target.status[BAD_ELEMENT]
 
         for first_entry in range(0, size, width):
             for skipped in range(0, n_blocks, PLACES):
@@ -134,9 +133,8 @@ def staged_kernel(source: BlockSource, n_nodes: int) -> Callable[..., None]:
                     if refused:
                         return
                     cuda.syncthreads()
-                    write_sums(
-                        thread, staged, starts, now, target, target.accumulate or place > start
-                    )
+                    adding = target.accumulate or place > start
+                    write_sums(thread, staged, starts, now, target, adding)
                     cuda.syncthreads()
 
     return sum_staged

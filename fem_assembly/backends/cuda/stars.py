@@ -1,7 +1,7 @@
 """The tuned kernel for 4-node tetrahedra: a thread for each block. See `integration.stars`."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -16,11 +16,28 @@ from ..interface import BAD_ELEMENT, NOT_FINITE, Target
 from .compiler import cuda
 from .indexing import u32
 from .star_tables import CORNERS, THREADS, Tables, tables_of, unpacked
+from .tiles import Tile, tile_at
 
 if TYPE_CHECKING:
     from .backend import CudaBackend
 
-LARGEST_BLOCK = 16  # entries; more would not fit in shared memory
+LARGEST_BLOCK = 16  # entries; larger blocks would crowd the registers and shared memory
+
+
+class Staged(NamedTuple):
+    """What a tile reads, in shared memory."""
+
+    coordinates: Array  # of each block's column
+    weights: Array  # of each corner's element
+    elements: Array  # of each corner, if the form stores values for them
+    rings: Array
+    rows: Array
+
+
+@portable
+def _element_at(tables: Tables, tile: Tile, corner: int) -> int:
+    is_in_tile = corner < tile.n_corners
+    return u32(tables.corners[tile.first_corner + corner] >> 2) if is_in_tile else u32(0)
 
 
 @kernel_factory
@@ -31,106 +48,97 @@ def star_kernel(program: Program) -> Callable[..., None]:
     n_coordinates, n_ring_entries, n_entries = 3 * THREADS, 3 * CORNERS, size * THREADS
 
     @portable
-    def sum_ring(
-        word: int,
-        thread: int,
-        coordinates: Array,
-        rings: Array,
-        weights: Array,
-        elements: Array,
-        prepared: Prepared,
-    ) -> tuple[float, ...]:
+    def stage(
+        thread: int, tile: Tile, staged: Staged, tables: Tables, points: Array, records: Array
+    ) -> int:
+        """Return the thread's word of `tables.blocks`. Loads come first, so that they overlap."""
+        own, other = tile.first_block + min(thread, u32(tile.n_blocks - 1)), u32(thread + THREADS)
+        word, column = tables.blocks[own], tables.indices[own]
+        row_word = tables.rows[tile.first_row + min(thread, u32(tile.n_rows - 1))]
+        first, second = _element_at(tables, tile, thread), _element_at(tables, tile, other)
+        for turn in range(n_ring_entries // THREADS):
+            i = u32(turn * THREADS + thread)
+            if i < u32(3 * tile.n_corners):
+                staged.rings[i] = tables.rings[3 * tile.first_corner + i]
+        position = vector_at(points, 3 * column)
+        staged.weights[thread], staged.weights[other] = (
+            records[first * stride],
+            records[second * stride],
+        )
+        for axis in range(3):
+            staged.coordinates[3 * thread + axis] = position[axis]
+        if reads_records:
+            staged.elements[thread], staged.elements[other] = first, second
+        staged.rows[thread] = row_word
+        return word
+
+    @portable
+    def sum_ring(thread: int, word: int, staged: Staged, prepared: Prepared) -> tuple[float, ...]:
         """The block of one edge, from the elements round it."""
-        centre, length, start = unpacked(word)
+        (centre, length, start), coordinates = unpacked(word), staged.coordinates
         origin = vector_at(coordinates, 3 * centre)
         edge = minus(vector_at(coordinates, 3 * thread), origin)
         sums, at, stop = zeros, start, u32(start + length)
         third, third_slot = edge, thread
         while at < stop:
             second, last_slot = third, third_slot
-            second_slot, third_slot, corner = unpacked(rings[at])
+            second_slot, third_slot, corner = unpacked(staged.rings[at])
             if second_slot != last_slot:
                 second = minus(vector_at(coordinates, 3 * second_slot), origin)
             third = minus(vector_at(coordinates, 3 * third_slot), origin)
-            gradient = centre_gradient(weights[corner], edge, second, third)
-            element = u32(elements[corner]) if reads_records else u32(0)
+            gradient = centre_gradient(staged.weights[corner], edge, second, third)
+            element = u32(staged.elements[corner]) if reads_records else u32(0)
             sums = add_edge(sums, prepared, element, gradient, second, third)
             at = u32(at + 1)
         return finish(sums, prepared.uniform, prepared.records, 0, 0)
 
     @portable
-    def balance_row(blocks: Array, start: int, stop: int, diagonal: int, m: int) -> float:
-        """Set entry `m` of the diagonal block, zero so far, so that the row sums to zero."""
-        total, at, end = 0.0, u32(start * size + m), u32(stop * size)
-        while at < end:
-            total -= blocks[at]
-            at = u32(at + size)
-        blocks[u32(diagonal * size + m)] = total
-        return total
+    def balance_rows(thread: int, tile: Tile, rows: Array, blocks: Array, target: Target) -> None:
+        """Set the diagonal blocks, zero so far, so that each row sums to zero."""
+        i = thread
+        while i < u32(tile.n_rows * size):
+            (diagonal, length, start), m = unpacked(rows[i // size]), i % size
+            total, at, end = 0.0, u32(start * size + m), u32((start + length) * size)
+            while at < end:
+                total -= blocks[at]
+                at = u32(at + size)
+            blocks[u32(diagonal * size + m)] = total
+            if not abs(total) <= target.largest:
+                target.status[NOT_FINITE] = 1
+            i = u32(i + THREADS)
+
+    @portable
+    def write_rows(thread: int, tile: Tile, blocks: Array, target: Target) -> None:
+        for turn in range(size):
+            i = u32(turn * THREADS + thread)
+            if i < u32(tile.n_blocks * size):
+                at, value = tile.first_block * size + i, blocks[i]
+                target.values[at] = value + target.values[at] if target.accumulate else value
 
     def sum_stars(tables: Tables, points: Array, prepared: Prepared, target: Target) -> None:
         """A thread block owns a tile of whole rows, and each thread one block of those rows."""
-        coordinates = cuda.shared.array(n_coordinates, np.float64)
-        weights = cuda.shared.array(CORNERS, np.float64)
-        elements = cuda.shared.array(CORNERS, np.uint32)
-        rings = cuda.shared.array(n_ring_entries, np.uint32)
-        rows = cuda.shared.array(THREADS, np.uint32)
+        staged = Staged(
+            cuda.shared.array(n_coordinates, np.float64),
+            cuda.shared.array(CORNERS, np.float64),
+            cuda.shared.array(CORNERS, np.uint32),
+            cuda.shared.array(n_ring_entries, np.uint32),
+            cuda.shared.array(THREADS, np.uint32),
+        )
         blocks = cuda.shared.array(n_entries, np.float64)
-        thread, tile = u32(cuda.threadIdx.x), u32(cuda.blockIdx.x)
-        first_row, first_block, first_corner = vector_at(tables.tiles, 3 * tile)
-        n_rows = u32(tables.tiles[3 * tile + 3] - first_row)
-        n_blocks = u32(tables.tiles[3 * tile + 4] - first_block)
-        n_corners = u32(tables.tiles[3 * tile + 5] - first_corner)
-
-        # Stage all that the tile reads. Every load is queued before the first is waited for.
+        thread, tile = u32(cuda.threadIdx.x), tile_at(tables.tiles, u32(cuda.blockIdx.x))
         refused = target.status[BAD_ELEMENT]
-        own = first_block + min(thread, u32(n_blocks - 1))
-        word, column = tables.blocks[own], tables.indices[own]
-        row_word = tables.rows[first_row + min(thread, u32(n_rows - 1))]
-        low = high = u32(0)
-        if thread < n_corners:
-            low = u32(tables.corners[first_corner + thread] >> 2)
-        if u32(thread + THREADS) < n_corners:
-            high = u32(tables.corners[first_corner + thread + THREADS] >> 2)
-        for turn in range(n_ring_entries // THREADS):
-            i = u32(turn * THREADS + thread)
-            if i < u32(3 * n_corners):
-                rings[i] = tables.rings[3 * first_corner + i]
-        x, y, z = vector_at(points, 3 * column)
-        low_weight, high_weight = prepared.records[low * stride], prepared.records[high * stride]
-        coordinates[3 * thread], coordinates[3 * thread + 1], coordinates[3 * thread + 2] = x, y, z
-        weights[thread], weights[thread + THREADS] = low_weight, high_weight
-        if reads_records:
-            elements[thread], elements[thread + THREADS] = low, high
-        rows[thread] = row_word
+        word = stage(thread, tile, staged, tables, points, prepared.records)
         if refused:
             return
         cuda.syncthreads()
-
-        if thread < n_blocks:
-            block = sum_ring(word, thread, coordinates, rings, weights, elements, prepared)
+        if thread < tile.n_blocks:
+            block = sum_ring(thread, word, staged, prepared)
             for m in range(size):
                 blocks[thread * size + m] = block[m]
         cuda.syncthreads()
-
-        i = thread
-        while i < u32(n_rows * size):
-            diagonal, length, start = unpacked(rows[i // size])
-            if (
-                not abs(balance_row(blocks, start, start + length, diagonal, i % size))
-                <= target.largest
-            ):
-                target.status[NOT_FINITE] = 1
-            i = u32(i + THREADS)
+        balance_rows(thread, tile, staged.rows, blocks, target)
         cuda.syncthreads()
-
-        for turn in range(size):
-            i = u32(turn * THREADS + thread)
-            if i < u32(n_blocks * size):
-                at = first_block * size + i
-                target.values[at] = (
-                    blocks[i] + target.values[at] if target.accumulate else blocks[i]
-                )
+        write_rows(thread, tile, blocks, target)
 
     return sum_stars
 

@@ -7,6 +7,7 @@ import numpy as np
 from ...arrays import Array, index_type
 from ...compilation import portable
 from ...topology import CellBlock
+from .indexing import u32
 
 _ROWS_PER_PACKER = 256
 
@@ -14,6 +15,22 @@ _ROWS_PER_PACKER = 256
 class Tiling(NamedTuple):
     bounds: Array  # the first row, block and corner of each tile, then the ends
     first_row: Array  # of each row's tile
+
+
+class Tile(NamedTuple):
+    first_row: int
+    first_block: int
+    first_corner: int
+    n_rows: int
+    n_blocks: int
+    n_corners: int
+
+
+@portable
+def tile_at(bounds: Array, tile: int) -> Tile:
+    row, block, corner = bounds[3 * tile], bounds[3 * tile + 1], bounds[3 * tile + 2]
+    n_rows, n_blocks = u32(bounds[3 * tile + 3] - row), u32(bounds[3 * tile + 4] - block)
+    return Tile(row, block, corner, n_rows, n_blocks, u32(bounds[3 * tile + 5] - corner))
 
 
 def tiling_of(cells: CellBlock, most_blocks: int, most_corners: int) -> Tiling:
