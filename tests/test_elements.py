@@ -1,3 +1,4 @@
+from dataclasses import replace
 from math import factorial, prod
 
 import numpy as np
@@ -38,6 +39,13 @@ def test_left_handed_elements_give_the_mirrored_matrix(device, kind):
     form = fa.Diffusion(np.ones(mesh.n_elements))
     mirrored = fa.assemble(fa.Mesh(mesh.points * [-1, 1, 1], mesh.cells), form, device=device)
     assert relative_error(mirrored, fa.assemble(mesh, form, device=device).to_scipy()) < 1e-14
+
+
+def test_pyramid_loses_nothing_by_one_point_along_each_ray(monkeypatch):
+    mesh, form = curved(box("pyramid", distortion=0.2)), fa.Elasticity(np.ones(48), 0.3)
+    K, pyramid = fa.assemble(mesh, form), ELEMENTS["pyramid"]
+    monkeypatch.setitem(ELEMENTS, "pyramid", replace(pyramid, stiffness_rule=pyramid.mass_rule))
+    assert relative_error(K, fa.reference.assemble_coo(mesh, form)) < 1e-13
 
 
 def rule(kind, order):

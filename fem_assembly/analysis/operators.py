@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, index_type, on_host
+from ..arrays import Array, index_type
 from ..backends import Backend
 from ..matrix import BlockMatrix
 from ..pattern import Pattern
@@ -38,10 +38,10 @@ class Operator:
 
     def inverse_of_diagonal(self) -> "Operator":
         """Block Jacobi. A coarse level can have rows of zeros, which are left alone."""
-        backend, n_nodes = self.pattern.backend, self.pattern.n_nodes
-        blocks = on_host(self.blocks[self.pattern.diagonal_blocks])
-        diagonals = np.einsum("nii->ni", blocks)
-        diagonals[...] = np.where(diagonals == 0, diagonals.mean(), diagonals * (1 + 1e-10))
-        nodes = backend.xp.arange(n_nodes + 1, dtype=np.int32)
-        inverses = backend.asarray(np.linalg.inv(blocks), np.float64)
-        return Operator(Pattern(backend, nodes, nodes[:-1]), inverses)
+        backend, xp = self.pattern.backend, self.pattern.backend.xp
+        blocks = self.blocks[self.pattern.diagonal_blocks]
+        diagonals = blocks.diagonal(axis1=1, axis2=2)
+        extra = xp.where(diagonals == 0, diagonals.mean(), 1e-10 * diagonals)
+        inverses = xp.linalg.inv(blocks + extra[:, None] * xp.eye(blocks.shape[1]))
+        nodes = xp.arange(len(blocks) + 1, dtype=np.int32)
+        return Operator(Pattern(backend, nodes, nodes[:-1]), backend.asarray(inverses, np.float64))

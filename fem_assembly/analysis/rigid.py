@@ -59,6 +59,8 @@ def free_motions(A: BlockMatrix, is_held: NDArray[np.bool_], precision: float) -
     fields[is_held.reshape(len(points), -1)] = 0
 
     def energies(forces: Floats) -> Floats:
+        if len(counts) == 1:  # the usual case, and many times faster
+            return np.einsum("di,dj->ij", fields.reshape(forces.shape), forces)[None]
         products = fields.swapaxes(1, 2) @ forces.reshape(fields.shape)
         return (summing @ products.reshape(len(points), -1)).reshape(-1, *products.shape[1:])
 

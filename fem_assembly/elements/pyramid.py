@@ -3,14 +3,19 @@
 On that cube the pyramid's rational shape functions are polynomials, which Gauss rules integrate.
 """
 
+import numpy as np
+
 from .element import Element
-from .quadrature import gauss, product
+from .quadrature import Rule, gauss, product
+
+# Gradients are constant along a ray to the apex, and the Jacobian goes as (1 - z)^2 there.
+_ALONG_A_RAY = Rule(np.array([[-1 / 2]]), np.array([32 / 27]))
 
 PYRAMID = Element(
     name="pyramid",
     corners=[(-1, -1, -1), (1, -1, -1), (1, 1, -1), (-1, 1, -1), (0, 0, 1)],
-    basis=lambda x, y, z: [1, z, x * (1 - z), y * (1 - z), x * y * (1 - z)],
-    stiffness_rule=product(gauss(2), gauss(2), gauss(2)),
+    basis=lambda x, y, z: [1, x * (1 - z), y * (1 - z), x * y * (1 - z), z],
+    stiffness_rule=product(gauss(2), gauss(2), _ALONG_A_RAY),
     mass_rule=product(gauss(2), gauss(2), gauss(3)),
     face_corners=[(0, 3, 2, 1), (0, 1, 4), (1, 2, 4), (2, 3, 4), (3, 0, 4)],
 )
