@@ -36,10 +36,10 @@ def element_matrices(points: Any, cells: Any, E: Any, run: int = 2048) -> Any:
 
 
 def prepare(points: Any, cells: Any, E: Any) -> Peer:
-    places = rows_and_columns(cells)
+    places, shape = rows_and_columns(cells), (points.size, points.size)
 
     def assemble() -> Any:
         values = element_matrices(points, cells, E).ravel()
-        return scipy.sparse.coo_array((values, places)).tocsr().data
+        return scipy.sparse.coo_array((values, places), shape).tocsr().data
 
     return Peer(assemble)
