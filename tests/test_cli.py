@@ -70,6 +70,11 @@ def test_form_order_and_materials_by_region(command):
     assert facts["trace"] == pytest.approx(mass, 1e-12)
 
 
+def test_a_plain_value_for_the_remaining_elements_adds_no_region(command, tmp_path):
+    command(BRACKET, "--young", "aluminium=70e9", "--young", 210e9, "-o", tmp_path / "mesh.vtu")
+    assert set(fa.read_mesh(tmp_path / "mesh.vtu").regions) == {1, 2}
+
+
 def test_failed_check_exits_1(command, monkeypatch):
     right = fa.reference.assemble_coo
     monkeypatch.setattr(fa.reference, "assemble_coo", lambda *job: right(*job) * (1 + 1e-11))

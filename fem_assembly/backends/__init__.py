@@ -13,7 +13,7 @@ __all__ = ["DEVICES", "Backend", "select_backend"]
 DEVICES = ("auto", "cpu", "cuda")
 
 _INSTALL = (
-    'Install the GPU extra from the project\'s folder with pip install ".[cuda13]", '
+    'A GPU also needs this, in the project\'s folder: pip install ".[cuda13]", '
     'or ".[cuda12]" for a driver older than 580'
 )
 # What cuInit returns where the machine has no GPU to offer (cuda.h).
@@ -45,7 +45,7 @@ def _gpu_is_usable() -> bool:
 
 def _cuda_backend() -> Backend:
     if not _simulating() and (cause := _why_no_gpu()):
-        raise DeviceError(f"the GPU cannot be used: {cause}. On a machine with one: {_INSTALL}")
+        raise DeviceError(f"the GPU cannot be used: {cause}. {_INSTALL}")
     try:
         from .cuda import current_backend
 

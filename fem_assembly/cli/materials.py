@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from ..backends import select_backend
 from ..errors import InputError
 from ..forms import Diffusion, Elasticity, Form, Mass
 from ..mesh import Mesh
 from ..mesh.groups import Key
+from ..regions import RegionExpander
 from .report import Report
 
 # Each option's meaning, and its value for steel.
@@ -65,13 +67,15 @@ class Materials:
         named = {group_key(key, regions): v for key, v in settings.items() if key is not None}
         if not named:
             return settings[None]
-        if None in settings:
-            rest = np.ones(self._mesh.n_elements, bool)
-            for key in named:
-                rest[regions[key]] = False
-            regions[f"{_REST} for --{name}"] = np.flatnonzero(rest)
-            named[f"{_REST} for --{name}"] = settings[None]
-        return named
+        if None not in settings:
+            return named
+        rest = np.ones(self._mesh.n_elements, bool)
+        for key in named:
+            rest[regions[key]] = False
+        named[_REST], groups = settings[None], {**regions, _REST: rest}
+        with_rest = Mesh(self._mesh.points, self._mesh.cells, regions=groups)
+        expander = RegionExpander(select_backend("cpu"), with_rest)
+        return expander.expand(f"--{name}", list(named), np.array(list(named.values())))
 
     def report_to(self, report: Report) -> None:
         """Say what was used, and refuse what was given but would be ignored."""
