@@ -54,8 +54,7 @@ def to_torch(matrix: "BlockMatrix", layout: str) -> Any:
         raise InputError(f"layout must be csr or bsr, not {layout!r}")
     backend = matrix.pattern.backend
     with backend.active():
-        by_blocks = (matrix.data, *matrix.pattern.scalar_pattern(1)[::-1])
-        arrays = _csr_arrays(matrix) if layout == "csr" else by_blocks
+        arrays = _csr_arrays(matrix) if layout == "csr" else _bsr_arrays(matrix)
         values, indices, indptr = map(torch.from_dlpack, arrays)
     build = torch.sparse_csr_tensor if layout == "csr" else torch.sparse_bsr_tensor
     return build(indptr, indices, values, size=matrix.shape, check_invariants=False)
@@ -64,6 +63,11 @@ def to_torch(matrix: "BlockMatrix", layout: str) -> Any:
 def _csr_arrays(matrix: "BlockMatrix") -> tuple[Array, Array, Array]:
     indptr, indices = matrix.pattern.scalar_pattern(matrix.components)
     return matrix.pattern.by_scalar_rows(matrix.data), indices, indptr
+
+
+def _bsr_arrays(matrix: "BlockMatrix") -> tuple[Array, Array, Array]:
+    indptr, indices = matrix.pattern.scalar_pattern(1)  # writable, and of one integer type
+    return matrix.data, indices, indptr
 
 
 def save(matrix: "BlockMatrix", path: Path) -> None:

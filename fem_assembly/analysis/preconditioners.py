@@ -31,6 +31,8 @@ def preconditioner_for(A: BlockMatrix) -> Preconditioner:
 
 def multigrid(A: BlockMatrix) -> Apply:
     """One V-cycle of pyamg's smoothed aggregation, below the corners if the mesh is quadratic."""
+    from scipy.sparse import csr_array
+
     try:
         import pyamg
     except ImportError as error:
@@ -49,7 +51,7 @@ def multigrid(A: BlockMatrix) -> Apply:
         presmoother=None,
         postsmoother=None,
     ).levels
-    coarsest = type(levels[0].A.tocsr())(np.linalg.pinv(levels[-1].A.toarray(), 1e-14, True))
+    coarsest = csr_array(np.linalg.pinv(levels[-1].A.toarray(), 1e-14, True))
     cycle: Apply = Operator.from_scipy(backend, coarsest)
     for level in reversed(levels[:-1]):
         matrix = (
