@@ -57,6 +57,16 @@ Constraints = Fix | Iterable[Fix]
 SAME_VALUE = 1e-12  # prescribed values that differ by less of their size do not conflict
 
 
+def fixes_in(constraints: Constraints) -> list[Fix]:
+    fixes: list[Any] = (
+        [constraints] if isinstance(constraints, Fix | str) else [*(constraints or ())]
+    )
+    for fix in fixes:
+        if not isinstance(fix, Fix):
+            raise InputError(f"a constraint must be a Fix, not {fix!r}")
+    return fixes
+
+
 class Prescribed(NamedTuple):
     """For each degree of freedom, whether it is held and at what value (zero where it is not)."""
 
@@ -69,9 +79,7 @@ def prescribed_by(constraints: Constraints, K: BlockMatrix) -> Prescribed:
     if not isinstance(K, BlockMatrix):
         raise InputError(f"expected a matrix from an Assembler, not {type(K).__name__}")
     is_held, values = np.zeros(K.shape[0], bool), np.zeros(K.shape[0])
-    for fix in [constraints] if isinstance(constraints, Fix | str) else constraints or ():
-        if not isinstance(fix, Fix):
-            raise InputError(f"a constraint must be a Fix, not {fix!r}")
+    for fix in fixes_in(constraints):
         dofs, wanted = fix.dofs_and_values(K.mesh, K.components)
         before = np.where(is_held[dofs], values[dofs], wanted)
         is_held[dofs], values[dofs] = True, wanted

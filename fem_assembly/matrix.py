@@ -173,11 +173,14 @@ class BlockMatrix:
     def __neg__(self) -> "BlockMatrix":
         return self._scaled(-1)
 
+    def require_like(self, other: "BlockMatrix") -> None:
+        if not self.pattern.same_as(other.pattern) or self.components != other.components:
+            raise InputError(f"{self} and {other} differ in mesh, device or block size")
+
     def _combined(self, operation: str, other: Any, in_place: bool = False) -> Any:
         if not isinstance(other, BlockMatrix):
             return NotImplemented
-        if not self.pattern.same_as(other.pattern) or self.components != other.components:
-            raise InputError(f"{self} and {other} differ in mesh, device or block size")
+        self.require_like(other)
         return self._elementwise(operation, other.data, in_place)
 
     def _scaled(self, factor: Any, in_place: bool = False) -> Any:

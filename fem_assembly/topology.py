@@ -53,7 +53,7 @@ class Topology:
     """The cell blocks of a mesh and the pattern that they fill."""
 
     def __init__(self, backend: Backend, mesh: Mesh) -> None:
-        self.mesh, self._backend, self._n_nodes = mesh, backend, mesh.n_nodes
+        self.mesh, self._backend = mesh, backend
         self.points = backend.asarray(mesh.points, np.float64, copy=True)
         cells = [backend.asarray(block, np.int32, copy=True) for block in mesh.cells.values()]
         connectivities = [Connectivity(backend, [block], mesh.n_nodes) for block in cells]
@@ -78,7 +78,7 @@ class Topology:
             return self.blocks[0].connectivity
         with self._backend.active():
             cells = [block.cells for block in self.blocks]
-            return Connectivity(self._backend, cells, self._n_nodes)
+            return Connectivity(self._backend, cells, self.pattern.n_nodes)
 
     def _one_table(self, cells: list[Array]) -> Array:
         """All cells at one width. Repeating a cell's last node adds nothing to the pattern."""

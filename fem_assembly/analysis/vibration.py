@@ -1,14 +1,14 @@
 """Natural frequencies and mode shapes."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import on_host
-from ..constraints import Constraints
+from ..constraints import Constraints, fixes_in
 from ..errors import InputError, SolveError
 from ..matrix import BlockMatrix
 from .operators import Operator
@@ -29,10 +29,9 @@ def modes(
 
     Held components stay at rest. Each rigid motion that is left free is a mode at 0 Hz.
     """
-    constraints = list(constraints) if isinstance(constraints, Iterator) else constraints
-    stiffness, mass = System(K, constraints), System(M, constraints)
-    if not K.pattern.same_as(M.pattern) or K.components != M.components:
-        raise InputError(f"{K} and {M} differ in mesh, device or block size")
+    fixes = fixes_in(constraints)
+    stiffness, mass = System(K, fixes), System(M, fixes)
+    K.require_like(M)
     free = np.flatnonzero(~stiffness.is_held)
     if not isinstance(n, int | np.integer) or not 1 <= n <= len(free):
         raise InputError(f"n must be from 1 to the {len(free)} free degrees of freedom, not {n}")

@@ -12,6 +12,7 @@ from ..elements import ELEMENTS, Element
 from ..elements.surfaces import SURFACES
 from ..errors import InputError
 from .checks import Indices, checked_indices
+from .geometry import handedness
 from .groups import Key, UnknownGroupError
 from .mesh import Mesh
 
@@ -75,8 +76,9 @@ def selected_faces(mesh: Mesh, where: Where) -> list[Faces]:
     sharers = np.zeros(counts.sum(), np.int64)
     sharers[first[wanted]] = counts[wanted]
     by_side = np.split(sharers, np.cumsum([len(mark) for mark in marks])[:-1])
+    points = np.asfortranarray(mesh.points)  # as `handedness` wants them, once for all sides
     return [
-        Faces(_outward(mesh, element, cells[count > 0], side), count[count > 0] > 1)
+        Faces(_outward(points, element, cells[count > 0], side), count[count > 0] > 1)
         for (element, cells, side), count in zip(sides, by_side, strict=True)
         if count.any()
     ]
@@ -118,10 +120,8 @@ def _mark(tokens: NDArray[np.int64], faces: Indices) -> NDArray[np.int64]:
     return (tokens[corners] * (np.diff(corners, axis=1, prepend=-1) != 0)).sum(axis=1)
 
 
-def _outward(mesh: Mesh, element: Element, cells: Indices, side: int) -> Indices:
-    nodes = mesh.points[cells] - mesh.points[cells[:, :1]]
-    slopes = element.gradients(element.stiffness_rule.points[:1])[0]
-    is_left_handed = np.linalg.det(slopes.T @ nodes) < 0
+def _outward(points: NDArray[np.float64], element: Element, cells: Indices, side: int) -> Indices:
+    is_left_handed = handedness(points, cells, element.name) < 0
     faces, n_corners = cells[:, element.faces[side]], len(element.face_corners[side])
     backwards = [0, *range(n_corners - 1, 0, -1), *range(faces.shape[1] - 1, n_corners - 1, -1)]
     return np.where(is_left_handed[:, None], faces[:, backwards], faces)

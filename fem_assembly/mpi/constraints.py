@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from ..arrays import on_host
-from ..constraints import Constraints, Fix, hold
+from ..constraints import Constraints, fixes_in, hold
 from ..errors import InputError
+from ..mesh.selection import Where
 from .agreement import agreed, collectively
 from .exchange import Rows
 from .matrix import DistributedMatrix
@@ -18,11 +19,13 @@ def apply_constraints(K: DistributedMatrix, f: Any, constraints: Constraints) ->
     """Change `K` and this rank's part of `f` in place, as the serial `apply_constraints` does."""
     subdomain, local, comm = K.subdomain, K.local, K.subdomain.comm
     with collectively(comm):
-        fixes = [constraints] if isinstance(constraints, Fix | str) else list(constraints)
-        given = [_prescription(fix, K.components) for fix in fixes]
+        given: list[tuple[Where, Prescription]] = [
+            (fix.where, partial(fix.dofs_and_values, per_node=K.components))
+            for fix in fixes_in(constraints)
+        ]
         if f is not None:
             _check_load(f, K.components * subdomain.owned.count)
-    agreed(comm, "the number of constraints", len(fixes))
+    agreed(comm, "the number of constraints", len(given))
     wanted = prescribed_at_owners(subdomain, K.components, given, "constraints")
     is_unused = np.diff(on_host(local.indptr[: len(wanted) + 1])) == 1
     wanted[is_unused[:, None] & np.isnan(wanted)] = 0
@@ -38,12 +41,6 @@ def apply_constraints(K: DistributedMatrix, f: Any, constraints: Constraints) ->
         diagonal = hold(local, is_held)
         if f is not None:
             f[:] = np.where(is_held[owned], (diagonal * values)[owned], remaining)
-
-
-def _prescription(fix: Any, per_node: int) -> tuple[Any, Prescription]:
-    if not isinstance(fix, Fix):
-        raise InputError(f"a constraint must be a Fix, not {fix!r}")
-    return fix.where, partial(fix.dofs_and_values, per_node=per_node)
 
 
 def _check_load(f: Any, size: int) -> None:
