@@ -7,7 +7,7 @@ that compiles quickly and is safe in a forked child and under concurrent calls.
 import functools
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numba
@@ -23,35 +23,33 @@ def thread_count() -> int:
     return int(numba.get_num_threads())
 
 
-def in_parallel(
-    task: Callable[..., Any],
-    count: int,
-    grain: int,
-    scratch: Callable[[], tuple[Any, ...]] = tuple,
-) -> None:
-    """Call `task(start, stop, *scratch())` on pieces of `range(count)`, `grain` or more long.
-
-    Each thread makes its scratch once.
-    """
+def shares_of(count: int, grain: int) -> tuple[int, int]:
+    """The threads to use for `count` items, and the pieces of `grain` or more to cut them into."""
     threads = min(thread_count(), count // grain) if count >= 2 * grain else 1
-    if threads == 1:
-        task(0, count, *scratch())
-        return
-    pieces = min(threads * _PIECES_PER_THREAD, count // grain)
-    pending = iter(range(pieces))
+    return threads, min(threads * _PIECES_PER_THREAD, count // grain) if threads > 1 else 1
 
-    def work() -> None:
-        own = scratch()
-        for piece in pending:
-            task(piece * count // pieces, (piece + 1) * count // pieces, *own)
 
+def on_threads(work: Callable[[], Any], threads: int) -> None:
+    """Call `work` here and on other threads at once. Each takes pieces until none is left."""
     helpers = [_pool(os.getpid()).submit(work) for _ in range(threads - 1)]
     try:
         work()
     finally:
-        wait(helpers)
-    for helper in helpers:
-        helper.result()
+        errors = [helper.exception() for helper in helpers if not helper.cancel()]
+    for error in filter(None, errors):
+        raise error
+
+
+def in_parallel(task: Callable[[int, int], Any], count: int, grain: int) -> None:
+    """Call `task(start, stop)` on pieces of `range(count)`."""
+    threads, _ = shares_of(count, grain)
+    pending = iter(range(threads))  # one piece for each thread, since each piece needs the GIL
+
+    def work() -> None:
+        for piece in pending:
+            task(piece * count // threads, (piece + 1) * count // threads)
+
+    on_threads(work, threads)
 
 
 def copy_in_parallel(source: NDArray[Any], destination: NDArray[Any]) -> None:

@@ -6,6 +6,8 @@
     at_point        check E, and return it to scale the weight      at each quadrature point
     accumulate      add the nine products test[i] * trial[j]        for each pair of nodes there
     finish          turn the nine sums into a block                 once for the pair
+
+`subtract` takes one set of sums from another, since Numba cannot build a tuple in a loop.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -19,14 +21,15 @@ from .tracing import Check, Trace, all_finite
 
 @dataclass(frozen=True)
 class Program:
-    """The text of the four functions, and what kernels need to know of them."""
+    """The text of the functions, and what kernels need to know of them."""
 
     text: str
     components: int
     size: int  # entries in the result
     n_sums: int  # sums that `accumulate` carries
     n_stored: int  # values that `at_point` stores for it
-    uses_gradients: bool
+    uses_gradients: bool  # of the shape functions
+    uses_field_gradients: bool
     of_gradients_alone: bool  # no shape function's value, no position, no nodal field's value
     # What each fault code of `at_point` means, from 1.
     faults: tuple[tuple[str, type[FemAssemblyError]], ...] = field(repr=False, compare=False)
@@ -57,6 +60,9 @@ def write_program(traced: Trace, steady: Level = Level.ELEMENT) -> Program:
     accumulate = _Function("accumulate(sums, uniform, records, at, step, test, trial)", known)
     accumulate.returns([f"sums[{i}] + {accumulate.name(v)}" for i, v in enumerate(terms)])
 
+    subtract = _Function("subtract(sums, others)", {})
+    subtract.returns([f"sums[{i}] - others[{i}]" for i in range(len(terms))])
+
     finish = _Function(
         "finish(sums, uniform, records, at, step)", known | _read_from("sums[{}]", sums)
     )
@@ -66,12 +72,13 @@ def write_program(traced: Trace, steady: Level = Level.ELEMENT) -> Program:
     gradients = {f"{function}[{i}]" for function in ("test", "trial") for i in (1, 2, 3)}
     values = ("test[0]", "trial[0]", "field_value")
     return Program(
-        text="\n".join(map(str, (on_host, at_point, accumulate, finish))),
+        text="\n".join(map(str, (on_host, at_point, accumulate, subtract, finish))),
         components=traced.components,
         size=len(outputs),
         n_sums=max(len(sums), 1),
         n_stored=len(stored),
         uses_gradients=bool(inputs & gradients),
+        uses_field_gradients="field_gradient(" in str(at_point),
         of_gradients_alone=not any(text.startswith(values) for text in inputs),
         faults=tuple((check.complaint, check.error) for check in checks),
     )

@@ -3,8 +3,6 @@
 from collections.abc import Hashable, Mapping
 from typing import NamedTuple
 
-import numpy as np
-
 from ..arrays import Array, real_array
 from ..errors import InputError
 from ..forms.base import Form, Nodal
@@ -23,7 +21,7 @@ class Binding(NamedTuple):
     name: str
     programs: dict[Level, Program]  # by `write_program`'s `steady`
     numbers: list[float]
-    varying: list[tuple[Layout, Array]]  # on the device
+    varying: list[tuple[Layout, Array]]  # where the caller has them
 
     def uniform_values(self, program: Program) -> tuple[float, ...]:
         try:
@@ -48,7 +46,7 @@ def bind(form: Form, method: str, topology: Topology, regions: RegionExpander) -
         if layout.varies_by == "nothing":
             numbers += single_value(form, name, value, name).ravel().tolist()
         else:
-            varying.append((layout, topology.pattern.backend.asarray(array, np.float64)))
+            varying.append((layout, array))
     return Binding(form.name, _programs_of(form, method, tuple(layouts)), numbers, varying)
 
 

@@ -16,6 +16,7 @@ class Functions(NamedTuple):
     uniform_values: Callable[..., tuple[float, ...]]
     at_point: Callable[..., tuple[int, float]]
     accumulate: Callable[..., tuple[float, ...]]
+    subtract: Callable[..., tuple[float, ...]]
     finish: Callable[..., tuple[float, ...]]
 
 

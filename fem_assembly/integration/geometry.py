@@ -32,6 +32,11 @@ def vector_at(array: Array, at: int) -> Vector:
 
 
 @portable
+def plus(a: Vector, b: Vector) -> Vector:
+    return a[0] + b[0], a[1] + b[1], a[2] + b[2]
+
+
+@portable
 def minus(a: Vector, b: Vector) -> Vector:
     return a[0] - b[0], a[1] - b[1], a[2] - b[2]
 
@@ -74,7 +79,7 @@ def shape_slopes(table: Array, n_nodes: int, point: int, node: int) -> Vector:
 
 
 @portable
-def tangents_at(points: Array, place: Place) -> Rows:
+def _tangents_at(points: Array, place: Place) -> Rows:
     """The rows of the Jacobian: the position's derivative along each reference axis."""
     # Differences from one node lose no digits to a distant origin.
     origin = vector_at(points, 3 * place.cells[place.first_corner])
@@ -89,12 +94,24 @@ def tangents_at(points: Array, place: Place) -> Rows:
 
 
 @portable
-def cofactors_of(rows: Rows) -> Rows:
-    return cross(rows[1], rows[2]), cross(rows[2], rows[0]), cross(rows[0], rows[1])
+def jacobian_at(points: Array, place: Place) -> tuple[float, Rows]:
+    """The determinant, which is zero if it is lost in rounding, and the inverse."""
+    first, second, third = tangents = _tangents_at(points, place)
+    cofactors = cross(second, third), cross(third, first), cross(first, second)
+    determinant = dot(first, cofactors[0])
+    position = vector_at(points, 3 * place.cells[place.first_corner])
+    if not abs(determinant) > _rounding_of_determinant(tangents, cofactors, position):
+        determinant *= 0  # what is not finite stays so
+    reciprocal = 1 / determinant if determinant else 0.0
+    return determinant, (
+        scaled(reciprocal, cofactors[0]),
+        scaled(reciprocal, cofactors[1]),
+        scaled(reciprocal, cofactors[2]),
+    )
 
 
 @portable
-def rounding_of_determinant(tangents: Rows, cofactors: Rows, position: Vector) -> float:
+def _rounding_of_determinant(tangents: Rows, cofactors: Rows, position: Vector) -> float:
     """What rounding alone, in the arithmetic and in the coordinates, could make of a zero."""
     length = _size(tangents[0]) + _size(tangents[1]) + _size(tangents[2])
     area = _size(cofactors[0]) + _size(cofactors[1]) + _size(cofactors[2])

@@ -1,6 +1,6 @@
 """One assembly of a form: the pass over the quadrature points, then the sums."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
@@ -15,7 +15,7 @@ from ..regions import RegionExpander
 from ..topology import CellBlock, Topology
 from .binding import bind
 from .compiled import Prepared, record_layout
-from .points import GEOMETRY_FAULTS, Geometry, handedness, point_pass
+from .points import GEOMETRY_FAULTS, Geometry, first_determinants, point_pass
 from .sources import integrated_blocks, lumped_blocks, span_for
 from .tables import ShapeTables, table_for_lumping, tables_for_gradients, tables_for_values
 from .vectors import sum_at_nodes
@@ -95,16 +95,19 @@ class Integral:
             self._binding.uniform_values(program), xp.empty(count * stride), tables.shapes
         )
         moved = self._points is not cells.points
-        geometry = Geometry(cells.cells, tables.weights, cells.table(handedness), moved)
-        coefficients = [
-            array[cells.first :] if cells.first and layout.varies_by == "element" else array
-            for layout, array in self._binding.varying
-        ]
+        geometry = Geometry(cells.cells, tables.weights, cells.table(first_determinants), moved)
         self._faults.append(faults := xp.empty((count, tables.n_points), np.uint8))
         body = point_pass(program, cells.element.n_nodes, tables.n_points, for_stars)
-        arrays = self._points, *coefficients
+        arrays = self._points, *self._coefficients(cells)
         self._backend.for_each(body, faults.size, geometry, arrays, prepared, faults, target.status)
         return prepared
+
+    def _coefficients(self, cells: CellBlock) -> Iterator[Array]:
+        """Those that vary, on the device. The host stages them while star tables are built."""
+        for layout, array in self._binding.varying:
+            if layout.varies_by == "element" and len(array) > len(cells.cells):
+                array = array[cells.first : cells.first + len(cells.cells)]
+            yield self._backend.asarray(array, np.float64)
 
     def _program(self, cells: CellBlock) -> Program:
         """The star kernels carry their sums from one element to the next."""

@@ -7,8 +7,6 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
-
 from ..arrays import Array
 from ..backends.interface import BAD_ELEMENT
 from ..compilation import kernel_factory, portable
@@ -16,15 +14,7 @@ from ..errors import MeshError
 from ..forms.program import Program
 from ..topology import CellBlock
 from .compiled import Prepared, functions_of, record_layout
-from .geometry import (
-    Place,
-    cofactors_of,
-    dot,
-    rounding_of_determinant,
-    scaled,
-    tangents_at,
-    vector_at,
-)
+from .geometry import Place, jacobian_at
 from .tables import tables_for_gradients
 
 # Fault codes count from 1, and a form's own follow these.
@@ -35,12 +25,13 @@ GEOMETRY_FAULTS = (
     ("`points` turns the mesh inside out", MeshError),
 )
 _NOT_FINITE, _FLAT, _TANGLED, _INVERTED = range(1, 5)
+_UNUSED = ((0.0, 0.0, 0.0),) * 3
 
 
 class Geometry(NamedTuple):
     cells: Array
     weights: Array
-    right_handed: Array  # each element, as the mesh has it
+    determinants: Array  # see `first_determinants`
     moved: bool
 
 
@@ -51,32 +42,28 @@ def point_pass(
     """The body for one quadrature point. `arrays` holds the coordinates, then the coefficients."""
     at_point, inverse_at = functions_of(program).at_point, 1 + program.n_stored
     width, stride = record_layout(program, n_points, for_stars)
+    # A 4-node tetrahedron has one Jacobian throughout, whose determinant is known until it moves.
+    needs_only_volume = n_nodes == 4 and width == inverse_at and not program.uses_field_gradients
 
     @portable
     def record(element: int, q: int, geometry: Geometry, arrays: Array, prepared: Prepared) -> int:
         """Write the point's record, or return its fault."""
         place = Place(geometry.cells, element * n_nodes, n_nodes, prepared.shape_table, q)
-        tangents = tangents_at(arrays[0], place)
-        cofactors = cofactors_of(tangents)
-        determinant = dot(tangents[0], cofactors[0])
-        position = vector_at(arrays[0], 3 * geometry.cells[element * n_nodes])
-        if not abs(determinant) > rounding_of_determinant(tangents, cofactors, position):
-            return _FLAT if abs(determinant) < math.inf else _NOT_FINITE
-        if (determinant > 0) != bool(geometry.right_handed[element]):
+        determinant, inverse = geometry.determinants[element], _UNUSED
+        if geometry.moved or not needs_only_volume:
+            determinant, inverse = jacobian_at(arrays[0], place)
+        if not 0 < abs(determinant) < math.inf:
+            return _FLAT if determinant == 0 else _NOT_FINITE
+        if (determinant > 0) != (geometry.determinants[element] > 0):
             return _INVERTED if geometry.moved else _TANGLED
 
-        reciprocal = 1 / determinant
-        inverse = (
-            scaled(reciprocal, cofactors[0]),
-            scaled(reciprocal, cofactors[1]),
-            scaled(reciprocal, cofactors[2]),
-        )
         records, at, site = prepared.records, element * stride + q, (place, inverse)
         fault, scale = at_point(
             prepared.uniform, arrays, element, site, records, at + n_points, n_points
         )
         # Stars multiply two gradients that are each too long by the determinant.
-        records[at] = scale * geometry.weights[q] * abs(reciprocal if for_stars else determinant)
+        measure = 1 / determinant if for_stars else determinant
+        records[at] = scale * geometry.weights[q] * abs(measure)
         for i in range(width - inverse_at):
             records[at + (inverse_at + i) * n_points] = inverse[i // 3][i % 3]
         return _INVERTED + fault if fault else 0
@@ -98,19 +85,18 @@ def point_pass(
     return prepare_point
 
 
-def handedness(cells: CellBlock) -> Array:
-    """One for each element whose Jacobian is positive at its first quadrature point, else zero."""
-    right_handed = cells.backend.xp.empty(len(cells.cells), np.uint8)
-    arrays = cells.cells, cells.points, cells.table(tables_for_gradients).shapes, right_handed
-    cells.backend.for_each(_hand_finder(cells.element.n_nodes), len(right_handed), *arrays)
-    return right_handed
+def first_determinants(cells: CellBlock) -> Array:
+    """The Jacobian's determinant at each element's first quadrature point, as the mesh has it."""
+    determinants = cells.backend.xp.empty(len(cells.cells))
+    arrays = cells.cells, cells.points, cells.table(tables_for_gradients).shapes, determinants
+    cells.backend.for_each(_measurer(cells.element.n_nodes), len(determinants), *arrays)
+    return determinants
 
 
 @kernel_factory
-def _hand_finder(n_nodes: int) -> Callable[..., None]:
+def _measurer(n_nodes: int) -> Callable[..., None]:
     @portable
-    def find_hand(element: int, cells: Array, points: Array, table: Array, hands: Array) -> None:
-        tangents = tangents_at(points, Place(cells, element * n_nodes, n_nodes, table, 0))
-        hands[element] = dot(tangents[0], cofactors_of(tangents)[0]) > 0
+    def measure(element: int, cells: Array, points: Array, table: Array, result: Array) -> None:
+        result[element] = jacobian_at(points, Place(cells, element * n_nodes, n_nodes, table, 0))[0]
 
-    return find_hand
+    return measure

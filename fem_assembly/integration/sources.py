@@ -86,7 +86,7 @@ def _for_span(
 
     Numba cannot build a tuple in a loop, so each takes the first block and passes on the rest.
     """
-    _, _, accumulate, finish = functions_of(program)
+    accumulate, finish = functions_of(program).accumulate, functions_of(program).finish
     sample = _sampler(program, n_nodes, n_points)
     add_rest, finish_rest = (
         _for_span(program, n_nodes, n_points, span - 1) if span > 1 else (nothing, nothing)

@@ -11,34 +11,22 @@ from collections.abc import Callable
 from ..compilation import kernel_factory, portable
 from ..forms.program import Program
 from .compiled import Prepared, functions_of, star_stride
-from .geometry import Vector, cross, minus, scaled
-
-
-@portable
-def centre_gradient(weight: float, first: Vector, second: Vector, third: Vector) -> Vector:
-    """The centre's gradient times the determinant and `weight`.
-
-    The vectors run from the centre to the element's other nodes.
-    """
-    return scaled(weight, cross(minus(third, first), minus(second, first)))
+from .geometry import Vector
 
 
 @kernel_factory
 def edge_adder(program: Program) -> Callable[..., tuple[float, ...]]:
-    """A function that adds one element's share to the sums of the block for one edge."""
+    """A function that adds one element's share to the sums of the block for one edge.
+
+    It takes the normals of the faces opposite the edge's two ends, the centre's times the weight.
+    """
     accumulate = functions_of(program).accumulate
     stride = star_stride(program)
 
     @portable
     def add_edge(
-        sums: tuple[float, ...],
-        prepared: Prepared,
-        element: int,
-        centre: Vector,
-        second: Vector,
-        third: Vector,
+        sums: tuple[float, ...], prepared: Prepared, element: int, centre: Vector, far_end: Vector
     ) -> tuple[float, ...]:
-        far_end = cross(second, third)
         test = (0.0, centre[0], centre[1], centre[2])
         trial = (0.0, far_end[0], far_end[1], far_end[2])
         return accumulate(

@@ -1,11 +1,12 @@
 """An element's shape functions at its quadrature points, on the device."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Array
-from ..elements.quadrature import Rule
+from ..elements import Element
 from ..topology import CellBlock
 
 
@@ -18,11 +19,11 @@ class ShapeTables(NamedTuple):
 
 
 def tables_for_gradients(cells: CellBlock) -> ShapeTables:
-    return _tables(cells, cells.element.stiffness_rule)
+    return _tables(cells, "stiffness_rule")
 
 
 def tables_for_values(cells: CellBlock) -> ShapeTables:
-    return _tables(cells, cells.element.mass_rule)
+    return _tables(cells, "mass_rule")
 
 
 def table_for_lumping(cells: CellBlock) -> Array:
@@ -32,9 +33,12 @@ def table_for_lumping(cells: CellBlock) -> Array:
     return cells.backend.asarray(table, np.float64)
 
 
-def _tables(cells: CellBlock, rule: Rule) -> ShapeTables:
-    shapes = np.dstack([cells.element.values(rule.points), cells.element.gradients(rule.points)])
-    on_device = (
-        cells.backend.asarray(table, np.float64) for table in (shapes.swapaxes(1, 2), rule.weights)
-    )
-    return ShapeTables(next(on_device), next(on_device), len(rule.weights))
+def _tables(cells: CellBlock, rule: str) -> ShapeTables:
+    shapes, weights = (cells.backend.asarray(a, np.float64) for a in _on_host(cells.element, rule))
+    return ShapeTables(shapes, weights, len(weights))
+
+
+@cache
+def _on_host(element: Element, rule: str) -> tuple[Array, Array]:
+    points, weights = getattr(element, rule)
+    return np.dstack([element.values(points), element.gradients(points)]).swapaxes(1, 2), weights

@@ -54,7 +54,7 @@ class CpuBackend(Backend):
         return array
 
     def for_each(self, body: Callable[..., None], count: int, *arguments: Any) -> None:
-        launch(loop_over(body), count, arguments, grain=2 * GRAIN)
+        launch(loop_over(body), count, arguments, grain=4 * GRAIN)
 
     def for_each_block(self, body: Callable[..., None], pattern: Pattern, *args: Any) -> None:
         launch(loop_over_blocks(body), pattern.n_nodes, pattern.indptr, args)
@@ -71,8 +71,7 @@ class CpuBackend(Backend):
     def sum_stars(
         self, cells: CellBlock, program: Program, points: Array, data: Any, target: Target
     ) -> None:
-        per_block = [3, program.n_sums, program.size]
-        _sum_rows(star_kernel(program), cells, (points, data), target, per_block)
+        _sum_rows(star_kernel(program), cells, (points, data), target, [3, program.n_sums])
 
     def multiply(self, pattern: Pattern, blocks: Array, x: Array, add: Array, y: Array) -> None:
         matrix = pattern.indptr, pattern.indices, blocks
@@ -98,7 +97,7 @@ def _sum_rows(
         *data,
         target,
         grain=GRAIN // 4,
-        scratch=lambda: tuple(np.zeros((pattern.longest_row + 1) * count) for count in per_block),
+        scratch=lambda: tuple(np.zeros(pattern.longest_row * count) for count in per_block),
     )
 
 

@@ -7,22 +7,15 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from ...compilation import kernel_factory
-from ...threads import in_parallel
+from ...compilation import kernel_factory, portable
+from ...threads import on_threads, shares_of
+from .instructions import take_ticket
 
 GRAIN = 1024  # items that are worth waking a thread for
 
 
-@functools.cache
-def compiled(kernel: Callable[..., None]) -> Callable[..., None]:
-    # No kernel allocates, so none needs Numba's runtime and its atomic reference counts.
-    options = {
-        "nogil": True,
-        "error_model": "numpy",
-        "fastmath": {"contract", "nsz"},
-        "_nrt": False,
-    }
-    return njit(cache=True, **options)(kernel)
+# No kernel allocates, so none needs Numba's runtime and its atomic reference counts.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "nsz"}, "_nrt": False}
 
 
 def launch(
@@ -32,9 +25,33 @@ def launch(
     grain: int = GRAIN,
     scratch: Callable[[], tuple[Any, ...]] = tuple,
 ) -> None:
-    """Run `kernel(start, stop, *arguments, *scratch())` over pieces of `range(count)`."""
-    run, flat = compiled(kernel), _flattened(arguments)
-    in_parallel(lambda start, stop, *own: run(start, stop, *flat, *own), count, grain, scratch)
+    """Run `kernel(start, stop, *arguments, *scratch())` over pieces of `range(count)`.
+
+    Each thread makes its scratch once.
+    """
+    run, flat, tickets = _compiled(kernel), _flattened(arguments), np.zeros(1, np.int64)
+    threads, pieces = shares_of(count, grain)
+    on_threads(lambda: run(tickets, pieces, count, flat + scratch()), threads)
+
+
+@functools.cache
+def _compiled(kernel: Callable[..., None]) -> Callable[..., None]:
+    return njit(cache=True, **_OPTIONS)(_piece_taker(kernel))
+
+
+@kernel_factory
+def _piece_taker(kernel: Callable[..., None]) -> Callable[..., None]:
+    """Threads take their pieces in compiled code. In Python they would queue for the GIL."""
+    run = portable(kernel)
+
+    def take_pieces(tickets: Any, pieces: int, count: int, arguments: tuple[Any, ...]) -> None:
+        piece = take_ticket(tickets)
+        while piece < pieces:
+            start, stop = piece * count // pieces, (piece + 1) * count // pieces
+            run(start, stop, *arguments)
+            piece = take_ticket(tickets)
+
+    return take_pieces
 
 
 @kernel_factory

@@ -3,14 +3,16 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ...arrays import Array
 from ...compilation import kernel_factory, portable, unrolled
 from ...forms.program import Program
 from ...integration.compiled import Prepared, functions_of, star_stride
-from ...integration.geometry import minus, vector_at
-from ...integration.stars import centre_gradient, edge_adder
+from ...integration.geometry import cross, minus, plus, scaled, vector_at
+from ...integration.stars import edge_adder
 from ..interface import NOT_FINITE, BlockSource, Target
-from .prefetch import ahead, prefetch
+from .instructions import ahead, prefetch
 
 _PER_CACHE_LINE = 8
 
@@ -24,14 +26,22 @@ class RowTables(NamedTuple):
 
 
 @portable
+def _write(target: Target, at: int, value: float) -> bool:
+    """Return whether the sum is in range."""
+    if target.accumulate:
+        value += target.values[np.uint64(at)]
+    target.values[np.uint64(at)] = value
+    return abs(value) <= target.largest
+
+
+@portable
 def _write_row(row: Array, count: int, first: int, target: Target) -> None:
     """Move `count` values from the buffer to the matrix, and leave zeros behind."""
-    values, finite = target.values[first:], True
+    fits = True
     for i in range(count):
-        value = values[i] + row[i] if target.accumulate else row[i]
-        finite &= abs(value) <= target.largest
-        values[i], row[i] = value, 0.0
-    if not finite:
+        fits &= _write(target, first + i, row[i])
+        row[i] = 0.0
+    if not fits:
         target.status[NOT_FINITE] = 1
 
 
@@ -70,7 +80,7 @@ def row_kernel(source: BlockSource, n_nodes: int) -> Callable[..., None]:
 @kernel_factory
 def star_kernel(program: Program) -> Callable[..., None]:
     """4-node tetrahedra and gradients alone. See `integration.stars`."""
-    add_edge, finish = edge_adder(program), functions_of(program).finish
+    add_edge, (*_, subtract, finish) = edge_adder(program), functions_of(program)
     stride, n_sums, size = star_stride(program), program.n_sums, program.size
     zeros = (0.0,) * n_sums
 
@@ -80,10 +90,11 @@ def star_kernel(program: Program) -> Callable[..., None]:
             sums[slot * n_sums + m] += share[m]
 
     @portable
-    def write_block(row: Array, slot: int, sums: Array, which: int, prepared: Prepared) -> None:
-        block = finish(sums[which * n_sums :], prepared.uniform, prepared.records, 0, 0)
+    def write_block(target: Target, block: int, sums: Any, prepared: Prepared) -> bool:
+        entries, fits = finish(sums, prepared.uniform, prepared.records, 0, 0), True
         for m in range(size):
-            row[slot * size + m] = block[m]
+            fits &= _write(target, block * size + m, entries[m])
+        return fits
 
     def sum_stars(
         start: int,
@@ -94,7 +105,6 @@ def star_kernel(program: Program) -> Callable[..., None]:
         target: Target,
         spokes: Array,
         sums: Array,
-        row: Array,
     ) -> None:
         offsets, corners, slots, indptr, indices = tables
         for node in range(max(start, 0), stop):
@@ -102,6 +112,7 @@ def star_kernel(program: Program) -> Callable[..., None]:
             origin, diagonal = vector_at(points, 3 * node), 0
             for slot in range(length):
                 prefetch(points, 3 * ahead(indices, first + slot, 32))
+                prefetch(target.values, (first + slot) * size)
                 column = indices[first + slot]
                 spoke = minus(vector_at(points, 3 * column), origin)
                 spokes[3 * slot], spokes[3 * slot + 1], spokes[3 * slot + 2] = spoke
@@ -116,18 +127,22 @@ def star_kernel(program: Program) -> Callable[..., None]:
                     vector_at(spokes, 3 * q),
                     vector_at(spokes, 3 * r),
                 )
-                centre = centre_gradient(prepared.records[element * stride], u, v, w)
-                add_to(sums, p, add_edge(zeros, prepared, element, centre, v, w))
-                add_to(sums, q, add_edge(zeros, prepared, element, centre, w, u))
-                add_to(sums, r, add_edge(zeros, prepared, element, centre, u, v))
+                facing_p, facing_q, facing_r = cross(v, w), cross(w, u), cross(u, v)
+                normals = plus(plus(facing_p, facing_q), facing_r)
+                centre = scaled(-prepared.records[element * stride], normals)
+                add_to(sums, p, add_edge(zeros, prepared, element, centre, facing_p))
+                add_to(sums, q, add_edge(zeros, prepared, element, centre, facing_q))
+                add_to(sums, r, add_edge(zeros, prepared, element, centre, facing_r))
 
+            balance, fits = zeros, True
             for slot in range(length):
-                write_block(row, slot, sums, slot, prepared)
-                for m in range(n_sums):  # the diagonal's sums gather just past the row
-                    sums[length * n_sums + m] -= sums[slot * n_sums + m]
-            write_block(row, diagonal, sums, length, prepared)
-            for i in range((length + 1) * n_sums):
-                sums[i] = 0.0
-            _write_row(row, length * size, first * size, target)
+                own = sums[np.uint64(slot * n_sums) :]
+                balance = subtract(balance, own)
+                fits &= write_block(target, first + slot, own, prepared)
+                for m in range(n_sums):
+                    own[m] = 0.0
+            fits &= write_block(target, first + diagonal, balance, prepared)
+            if not fits:
+                target.status[NOT_FINITE] = 1
 
     return sum_stars

@@ -9,8 +9,8 @@ from ...compilation import kernel_factory
 from ...connectivity import Connectivity
 from ...threads import thread_count
 from ...topology import CellBlock
+from .instructions import ahead, prefetch
 from .launch import launch
-from .prefetch import ahead, prefetch
 
 _CORNERS_PER_SHARE = 1 << 16
 

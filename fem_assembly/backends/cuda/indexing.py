@@ -9,6 +9,7 @@ from .compiler import SIMULATING
 # Numba widens every integer result to 64 signed bits, which a GPU handles in two halves and tests
 # for a negative index. Narrowing again keeps the work in 32. The simulator would never widen.
 u32: Any = int if SIMULATING else np.uint32
+i32: Any = int if SIMULATING else np.int32
 
 
 def panel_width(size: int) -> int:

@@ -14,14 +14,16 @@ from ...compilation import kernel_factory, portable, unrolled
 from ...topology import CellBlock
 from ..interface import BAD_ELEMENT, NOT_FINITE, BlockSource, Target
 from .compiler import cuda
-from .indexing import panel_width, u32
-from .staged_tables import PLACES, Tables, tables_of
+from .indexing import i32, panel_width, u32
+from .staged_tables import Tables, places_for, tables_of
 from .tiles import tile_at
 
 if TYPE_CHECKING:
     from .backend import CudaBackend
 
 _FEWEST_THREADS = 96
+_TERMS_AT_ONCE = 2
+_NO_CORNER = 2**32 - 1
 
 
 class Round(NamedTuple):
@@ -38,27 +40,36 @@ class Round(NamedTuple):
     first_entry: int
 
 
-def threads_for(source: BlockSource) -> int:
+def threads_for(source: BlockSource, n_nodes: int) -> int:
     """Whole warps, with a thread for each span of blocks in a full tile."""
-    return max(_FEWEST_THREADS, -(-PLACES // source.span // 32) * 32)
+    return max(_FEWEST_THREADS, -(-places_for(n_nodes) // source.span // 32) * 32)
 
 
 @kernel_factory
 def staged_kernel(source: BlockSource, n_nodes: int) -> Callable[..., None]:
     blocks_of, entry, size, span, *_ = source
-    threads, width = threads_for(source), panel_width(size)
-    n_staged, n_starts = PLACES * width, PLACES + 1
+    n_places, threads, width = places_for(n_nodes), threads_for(source, n_nodes), panel_width(size)
+    n_staged, n_starts = n_places * width, n_places + 1
+    starts_per_thread = -(-n_places // threads)
     lanes, per_lane = (3, 3) if width == 9 else (width, 1)
 
     @portable
-    def stage_starts(thread: int, starts: Array, tables: Tables, now: Round) -> None:
-        """Where each block's terms begin."""
-        before = now.first_corner * n_nodes + now.first_place
-        for turn in range(-(-n_starts // threads)):
+    def load_ends(thread: int, ends: Array, tables: Tables, now: Round) -> None:
+        """Where each block's terms end. They are staged later, so nothing waits for this load."""
+        for turn in range(starts_per_thread):
             k = u32(turn * threads + thread)
-            start = tables.first_place[now.first_block + min(k, now.n_blocks)] - before
-            if k < n_starts:
-                starts[k] = min(max(start, 0), PLACES)
+            place = tables.first_place[now.first_block + k + 1] if k < now.n_blocks else 0
+            ends[turn] = u32(place)
+
+    @portable
+    def stage_starts(thread: int, starts: Array, ends: Array, now: Round) -> None:
+        before = now.first_corner * n_nodes + now.first_place
+        if thread == 0:
+            starts[0] = 0
+        for turn in range(starts_per_thread):
+            k = u32(turn * threads + thread)
+            if k < now.n_blocks:
+                starts[k + 1] = min(max(i32(ends[turn] - before), 0), n_places)
 
     @portable
     def place_of(tables: Tables, now: Round, pair: int) -> int:
@@ -69,9 +80,10 @@ def staged_kernel(source: BlockSource, n_nodes: int) -> Callable[..., None]:
         i: int, staged: Array, tables: Tables, now: Round, pair: int, data: Any, blocks: Any
     ) -> None:
         place = place_of(tables, now, pair + i)
-        if 0 <= place < PLACES:
+        if 0 <= place < n_places:
+            at = u32(place * width)
             for m in range(width):
-                staged[u32(place * width + m)] = entry(data, blocks, i, now.first_entry + m)
+                staged[at + m] = entry(data, blocks, i, now.first_entry + m)
 
     stage_span = unrolled(stage_block, span)
 
@@ -81,8 +93,8 @@ def staged_kernel(source: BlockSource, n_nodes: int) -> Callable[..., None]:
         while pair < now.n_pairs:
             corner, is_due = tables.corners[now.first_corner + u32(pair // n_nodes)], False
             for i in range(span):
-                is_due |= u32(place_of(tables, now, pair + i)) < PLACES
-            if is_due:
+                is_due |= u32(place_of(tables, now, pair + i)) < n_places
+            if is_due & (corner != _NO_CORNER):  # or the compiler would put off loading it
                 blocks = blocks_of(data, corner, u32(pair % n_nodes))
                 stage_span(staged, tables, now, pair, data, blocks)
             pair = u32(pair + threads * span)
@@ -100,10 +112,12 @@ def staged_kernel(source: BlockSource, n_nodes: int) -> Callable[..., None]:
                 at = (now.first_block + k) * size + now.first_entry + lane
                 for i in range(per_lane):
                     totals[i] = target.values[at + i * lanes] if adding else 0.0
-                while term != end:
-                    for i in range(per_lane):
-                        totals[i] += staged[term + i * lanes]
-                    term = u32(term + width)
+                while term < end:
+                    for later in range(0, _TERMS_AT_ONCE * width, width):
+                        if u32(term + later) < end:
+                            for i in range(per_lane):
+                                totals[i] += staged[term + later + i * lanes]
+                    term = u32(term + _TERMS_AT_ONCE * width)
                 for i in range(per_lane):
                     target.values[at + i * lanes] = totals[i]
                     finite &= abs(totals[i]) <= target.largest
@@ -115,21 +129,23 @@ def staged_kernel(source: BlockSource, n_nodes: int) -> Callable[..., None]:
         """A thread block owns a tile of whole rows. It stages their terms, sums them and writes."""
         staged = cuda.shared.array(n_staged, np.float64)
         starts = cuda.shared.array(n_starts, np.uint32)
+        ends = cuda.local.array(starts_per_thread, np.uint32)
         thread, tile = u32(cuda.threadIdx.x), tile_at(tables.tiles, u32(cuda.blockIdx.x))
         _, first_block, first_corner, _, n_blocks, n_corners = tile
         n_pairs, refused = u32(n_corners * n_nodes), target.status[BAD_ELEMENT]
 
         for first_entry in range(0, size, width):
-            for skipped in range(0, n_blocks, PLACES):
-                block, count = first_block + skipped, u32(min(n_blocks - skipped, PLACES))
+            for skipped in range(0, n_blocks, n_places):
+                block, count = first_block + skipped, u32(min(n_blocks - skipped, n_places))
                 start, stop = u32(0), n_pairs
-                if n_blocks > PLACES:
+                if n_blocks > n_places:
                     start = u32(tables.first_place[block] - first_corner * n_nodes)
                     stop = u32(tables.first_place[block + count] - first_corner * n_nodes)
-                for place in range(start, max(stop, start + 1), PLACES):
+                for place in range(start, max(stop, start + 1), n_places):
                     now = Round(first_corner, n_pairs, block, count, place, first_entry)
-                    stage_starts(thread, starts, tables, now)
+                    load_ends(thread, ends, tables, now)
                     stage_pairs(thread, staged, tables, now, data)
+                    stage_starts(thread, starts, ends, now)
                     if refused:
                         return
                     cuda.syncthreads()
@@ -143,5 +159,6 @@ def staged_kernel(source: BlockSource, n_nodes: int) -> Callable[..., None]:
 def sum_blocks(
     backend: "CudaBackend", cells: CellBlock, source: BlockSource, data: Any, target: Target
 ) -> None:
-    tables, kernel = cells.table(tables_of), staged_kernel(source, cells.element.n_nodes)
-    backend.launch(kernel, len(tables.tiles) - 1, threads_for(source), tables, data, target)
+    tables, n_nodes = cells.table(tables_of), cells.element.n_nodes
+    kernel, threads = staged_kernel(source, n_nodes), threads_for(source, n_nodes)
+    backend.launch(kernel, len(tables.tiles) - 1, threads, tables, data, target)

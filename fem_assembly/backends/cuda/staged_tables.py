@@ -16,7 +16,13 @@ from .indexing import u32
 from .tables import slots_of
 from .tiles import tiling_of
 
-PLACES = 480  # the pairs that shared memory holds, and the most blocks in a tile
+
+def places_for(n_nodes: int) -> int:
+    """The pairs that shared memory holds, and the most blocks in a tile.
+
+    Small tiles overlap their waits better, but a node's corners should fit in one.
+    """
+    return min(480, 64 * n_nodes)
 
 
 class Tables(NamedTuple):
@@ -29,7 +35,8 @@ class Tables(NamedTuple):
 def tables_of(cells: CellBlock) -> Tables:
     backend, pattern, n_nodes = cells.backend, cells.pattern, cells.element.n_nodes
     xp, offsets, corners = backend.xp, cells.connectivity.offsets, cells.connectivity.corners
-    tiling, slots = tiling_of(cells, PLACES, PLACES // n_nodes), slots_of(cells)
+    n_places = places_for(n_nodes)
+    tiling, slots = tiling_of(cells, n_places, n_places // n_nodes), slots_of(cells)
     is_short = int(xp.diff(offsets).max()) * n_nodes <= np.iinfo(np.uint16).max
     places = xp.empty(slots.size, np.uint16 if is_short else np.int32)
     first_place = xp.full(pattern.n_blocks + 1, slots.size, index_type(slots.size))

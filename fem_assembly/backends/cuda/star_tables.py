@@ -1,7 +1,7 @@
 """The tables of the star kernel.
 
-A block's *ring* lists the elements round its edge. Blocks, corners and ring entries count from the
-start of their tile, so three such numbers fit in one 32-bit word.
+A block's *ring* lists the elements round its edge. Rows, blocks, corners and ring entries count
+from the start of their tile, so three such numbers fit in one 32-bit word.
 """
 
 from typing import NamedTuple
@@ -23,7 +23,7 @@ CORNERS = 2 * THREADS  # the most corners; a node has fewer than twice as many a
 class Tables(NamedTuple):
     tiles: Array  # `Tiling.bounds`
     rows: Array  # words of (diagonal block, length, first block)
-    blocks: Array  # words of (its row's diagonal block, ring length, first ring entry)
+    blocks: Array  # words of (row, ring length, first ring entry)
     rings: Array  # words of (the blocks of the element's two other nodes, corner)
     indices: Array
     corners: Array
@@ -96,7 +96,7 @@ def _list_ring(
             word = packed(row_start + second, row_start + third, j - first_corner)
             tables.rings[3 * first_corner + end] = word
             end = u32(end + 1)
-    tables.blocks[block] = packed(diagonal, end - start, start)
+    tables.blocks[block] = packed(row - first_row[row], end - start, start)
     _chain(tables.rings, 3 * first_corner + start, 3 * first_corner + end)
 
 

@@ -9,12 +9,12 @@ from ...arrays import Array
 from ...compilation import kernel_factory, portable
 from ...forms.program import Program
 from ...integration.compiled import Prepared, functions_of, star_stride
-from ...integration.geometry import minus, vector_at
-from ...integration.stars import centre_gradient, edge_adder
+from ...integration.geometry import cross, minus, scaled, vector_at
+from ...integration.stars import edge_adder
 from ...topology import CellBlock
 from ..interface import BAD_ELEMENT, NOT_FINITE, Target
-from .compiler import cuda
-from .indexing import u32
+from .compiler import cuda, with_registers
+from .indexing import i32, u32
 from .star_tables import CORNERS, THREADS, Tables, tables_of, unpacked
 from .tiles import Tile, tile_at
 
@@ -22,12 +22,13 @@ if TYPE_CHECKING:
     from .backend import CudaBackend
 
 LARGEST_BLOCK = 16  # entries; larger blocks would crowd the registers and shared memory
+_READS_AT_ONCE = 8
 
 
 class Staged(NamedTuple):
     """What a tile reads, in shared memory."""
 
-    coordinates: Array  # of each block's column
+    spokes: Array  # from the node of each block's row to that of its column
     weights: Array  # of each corner's element
     elements: Array  # of each corner, if the form stores values for them
     rings: Array
@@ -46,6 +47,7 @@ def star_kernel(program: Program) -> Callable[..., None]:
     stride, size = star_stride(program), program.size
     zeros, reads_records = (0.0,) * program.n_sums, program.n_stored > 0
     n_coordinates, n_ring_entries, n_entries = 3 * THREADS, 3 * CORNERS, size * THREADS
+    lanes = 1 << (size - 1).bit_length()  # for each row, so that rows do not share banks
 
     @portable
     def stage(
@@ -60,13 +62,14 @@ def star_kernel(program: Program) -> Callable[..., None]:
             i = u32(turn * THREADS + thread)
             if i < u32(3 * tile.n_corners):
                 staged.rings[i] = tables.rings[3 * tile.first_corner + i]
-        position = vector_at(points, 3 * column)
+        row = tile.first_row + unpacked(word)[0]
+        spoke = minus(vector_at(points, 3 * column), vector_at(points, 3 * row))
         staged.weights[thread], staged.weights[other] = (
             records[first * stride],
             records[second * stride],
         )
         for axis in range(3):
-            staged.coordinates[3 * thread + axis] = position[axis]
+            staged.spokes[3 * thread + axis] = spoke[axis]
         if reads_records:
             staged.elements[thread], staged.elements[other] = first, second
         staged.rows[thread] = row_word
@@ -75,44 +78,43 @@ def star_kernel(program: Program) -> Callable[..., None]:
     @portable
     def sum_ring(thread: int, word: int, staged: Staged, prepared: Prepared) -> tuple[float, ...]:
         """The block of one edge, from the elements round it."""
-        (centre, length, start), coordinates = unpacked(word), staged.coordinates
-        origin = vector_at(coordinates, 3 * centre)
-        edge = minus(vector_at(coordinates, 3 * thread), origin)
+        (_, length, start), edge = unpacked(word), vector_at(staged.spokes, 3 * thread)
         sums, at, stop = zeros, start, u32(start + length)
         third, third_slot = edge, thread
         while at < stop:
             second, last_slot = third, third_slot
             second_slot, third_slot, corner = unpacked(staged.rings[at])
             if second_slot != last_slot:
-                second = minus(vector_at(coordinates, 3 * second_slot), origin)
-            third = minus(vector_at(coordinates, 3 * third_slot), origin)
-            gradient = centre_gradient(staged.weights[corner], edge, second, third)
+                second = vector_at(staged.spokes, 3 * second_slot)
+            third = vector_at(staged.spokes, 3 * third_slot)
+            centre = scaled(staged.weights[corner], cross(minus(third, edge), minus(second, edge)))
             element = u32(staged.elements[corner]) if reads_records else u32(0)
-            sums = add_edge(sums, prepared, element, gradient, second, third)
+            sums = add_edge(sums, prepared, element, centre, cross(second, third))
             at = u32(at + 1)
         return finish(sums, prepared.uniform, prepared.records, 0, 0)
 
     @portable
     def balance_rows(thread: int, tile: Tile, rows: Array, blocks: Array, target: Target) -> None:
         """Set the diagonal blocks, zero so far, so that each row sums to zero."""
-        i = thread
-        while i < u32(tile.n_rows * size):
-            (diagonal, length, start), m = unpacked(rows[i // size]), i % size
+        row, m = u32(thread // lanes), u32(thread % lanes)
+        while m < size and row < tile.n_rows:
+            diagonal, length, start = unpacked(rows[row])
             total, at, end = 0.0, u32(start * size + m), u32((start + length) * size)
             while at < end:
-                total -= blocks[at]
-                at = u32(at + size)
+                for i in range(_READS_AT_ONCE):
+                    total -= blocks[at + i * size] if u32(at + i * size) < end else 0.0
+                at = u32(at + _READS_AT_ONCE * size)
             blocks[u32(diagonal * size + m)] = total
             if not abs(total) <= target.largest:
                 target.status[NOT_FINITE] = 1
-            i = u32(i + THREADS)
+            row = u32(row + THREADS // lanes)
 
     @portable
     def write_rows(thread: int, tile: Tile, blocks: Array, target: Target) -> None:
+        first, left = tile.first_block * size + thread, i32(tile.n_blocks * size - thread)
         for turn in range(size):
-            i = u32(turn * THREADS + thread)
-            if i < u32(tile.n_blocks * size):
-                at, value = tile.first_block * size + i, blocks[i]
+            if turn * THREADS < left:
+                at, value = first + turn * THREADS, blocks[thread + turn * THREADS]
                 target.values[at] = value + target.values[at] if target.accumulate else value
 
     def sum_stars(tables: Tables, points: Array, prepared: Prepared, target: Target) -> None:
@@ -140,7 +142,7 @@ def star_kernel(program: Program) -> Callable[..., None]:
         cuda.syncthreads()
         write_rows(thread, tile, blocks, target)
 
-    return sum_stars
+    return sum_stars if reads_records or size > 9 else with_registers(64, sum_stars)
 
 
 def sum_stars(

@@ -1,4 +1,4 @@
-"""Asking for memory before it is needed, where the hardware cannot guess the address."""
+"""Processor instructions that Numba has no name for."""
 
 from typing import Any
 
@@ -25,6 +25,18 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
         builder.call(function, [address, _READ, _KEEP_NEAR, _DATA])
 
     return types.void(array, types.int64), generate
+
+
+@intrinsic
+def take_ticket(_: Any, counter: Any) -> Any:
+    """Return `counter[0]` and add one to it, in a single step that no other thread can split."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = context.make_array(counter)(context, builder, arguments[0]).data
+        one = context.get_constant(counter.dtype, 1)
+        return builder.atomic_rmw("add", address, one, "monotonic")
+
+    return counter.dtype(counter), generate
 
 
 @portable
