@@ -21,14 +21,15 @@ def to_scipy(matrix: "BlockMatrix", format: str, copy: bool) -> Any:
 
     if format not in ("bsr", "csr", "csc", "coo"):
         raise InputError(f"format must be bsr, csr, csc or coo, not {format!r}")
-    backend, by_blocks = matrix.pattern.backend, format == "bsr"
-    with backend.active():
-        values = matrix.data if by_blocks else matrix.pattern.by_scalar_rows(matrix.data)
-        values = backend.to_host(values, copy and by_blocks)
-        indptr, indices = matrix.pattern.on_host(1 if by_blocks else matrix.components)
-    if copy and format != "csc":
+    pattern, by_blocks = matrix.pattern, format == "bsr"
+    spread = pattern.by_scalar_columns if format == "csc" else pattern.by_scalar_rows
+    with pattern.backend.active():
+        values = matrix.data if by_blocks else spread(matrix.data)
+        values = pattern.backend.to_host(values, copy and by_blocks)
+        indptr, indices = pattern.on_host(1 if by_blocks else matrix.components)
+    if copy:
         indptr, indices = indptr.copy(), select_backend("cpu").to_host(indices, copy=True)
-    container = scipy.sparse.bsr_array if by_blocks else scipy.sparse.csr_array
+    container = getattr(scipy.sparse, f"{'csr' if format == 'coo' else format}_array")
     result = container((values, indices, indptr), shape=matrix.shape)
     result.has_canonical_format = True
     return result.asformat(format)

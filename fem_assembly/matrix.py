@@ -84,7 +84,7 @@ class BlockMatrix:
     def diagonal(self) -> np.ndarray:
         """The diagonal, as a NumPy array."""
         with self._backend.active():
-            blocks = self._data[self.pattern.diagonal_blocks]
+            blocks = self._data.take(self.pattern.diagonal_blocks, axis=0)
             return self._backend.to_host(blocks.diagonal(axis1=1, axis2=2).ravel())
 
     def matvec(self, x: Any, add: Any = None, out: Any = None) -> Array:

@@ -56,9 +56,12 @@ class Pattern:
         """The entries of an (n_blocks, k, k) array in CSR order."""
         return self._spread(_value_of, blocks, blocks.shape[1], blocks.dtype)
 
-    def _spread(
-        self, read: Callable[..., Any], source: Array, components: int, dtype: Any
-    ) -> Array:
+    def by_scalar_columns(self, blocks: Array) -> Array:
+        """The same in CSC order. The pattern is symmetric, so CSR's index arrays serve."""
+        source = self.indptr, self.indices, blocks
+        return self._spread(_mirrored_value_of, source, blocks.shape[1], blocks.dtype)
+
+    def _spread(self, read: Callable[..., Any], source: Any, components: int, dtype: Any) -> Array:
         entries = self.backend.xp.empty(self.n_blocks * components**2, dtype)
         body = _block_spreader(read, components)
         self.backend.for_each_block(body, self, self.indptr, source, entries)
@@ -78,23 +81,31 @@ def _find_diagonal(node: int, indptr: Array, indices: Array, blocks: Array) -> N
 
 
 @portable
-def _column_of(indices: Array, block: int, r: int, c: int, components: int) -> int:
+def _column_of(indices: Array, row: int, block: int, r: int, c: int, components: int) -> int:
     return indices[block] * components + c
 
 
 @portable
-def _value_of(blocks: Array, block: int, r: int, c: int, components: int) -> float:
+def _value_of(blocks: Array, row: int, block: int, r: int, c: int, components: int) -> float:
     return blocks[(block * components + r) * components + c]
+
+
+@portable
+def _mirrored_value_of(matrix: Any, row: int, block: int, r: int, c: int, components: int) -> float:
+    indptr, indices, blocks = matrix
+    column = indices[block]
+    mirror = position_in(indices, indptr[column], indptr[column + 1], row)
+    return _value_of(blocks, column, mirror, c, r, components)
 
 
 @kernel_factory
 def _block_spreader(read: Callable[..., Any], components: int) -> Callable[..., None]:
     @portable
-    def spread_block(node: int, block: int, indptr: Array, source: Array, entries: Array) -> None:
+    def spread_block(node: int, block: int, indptr: Array, source: Any, entries: Array) -> None:
         first, length = int(indptr[node]), int(indptr[node + 1] - indptr[node])
         for r in range(components):
             target = (first * components + r * length + block - first) * components
             for c in range(components):
-                entries[target + c] = read(source, block, r, c, components)
+                entries[target + c] = read(source, node, block, r, c, components)
 
     return spread_block

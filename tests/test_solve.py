@@ -149,6 +149,14 @@ def test_slender_beam_has_the_frequency_and_sag_of_beam_theory(device):
     assert hertz == pytest.approx([3.516 / (2 * np.pi * 300**2)] * 2, 1e-3)
 
 
+def test_modes_of_a_beam_whose_stiffness_is_nearly_lost_in_rounding(device):
+    mesh = box("tetra10", (200, 1, 1), size=(1000, 1, 1))
+    assembler = fa.Assembler(mesh, device)
+    K, M = assembler.matrix(fa.Elasticity(12, 0)), assembler.matrix(fa.Mass(1))
+    hertz, _ = fa.modes(K, M, [fa.Fix(root)], n=4)
+    assert 2 * np.pi * 1000**2 * hertz == pytest.approx([3.516, 3.516, 22.034, 22.034], 5e-3)
+
+
 def test_slow_iteration_gives_way_to_factorisation(device, monkeypatch):
     monkeypatch.setattr("fem_assembly.analysis.system._SMALL", 0)
     mesh = box("tetra10", (8, 8, 1), size=(1, 1, 0.002))

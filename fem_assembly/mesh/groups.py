@@ -46,7 +46,10 @@ class Groups(UserDict[Key, Indices]):
 
     def _arranged(self, members: Indices, owner: str) -> Indices:
         """Each member once, ascending."""
-        ordered = np.sort(members, axis=None)
+        ordered = members.flatten()
+        if (ordered[1:] > ordered[:-1]).all():  # as most are
+            return ordered
+        ordered.sort()
         return ordered[np.diff(ordered, prepend=-1) != 0]
 
 

@@ -5,10 +5,12 @@ from numpy.typing import NDArray
 
 from ..elements.tetra import TETRA10
 from ..errors import MeshError
+from ..threads import in_parallel
 from .checks import Indices
 from .edges import edge_keys
 from .mesh import Mesh
 
+_CELLS_AT_ONCE = 1 << 12  # few enough for the temporaries to stay in the cache
 _TRIANGLE_EDGES = [(0, 1), (1, 2), (2, 0)]
 _TRIANGLE_CHILDREN = [(0, 3, 5), (3, 1, 4), (5, 4, 2), (3, 4, 5)]
 
@@ -16,6 +18,7 @@ _TRIANGLE_CHILDREN = [(0, 3, 5), (3, 1, 4), (5, 4, 2), (3, 4, 5)]
 # cut in four round one of its three diagonals. Every child keeps its parent's orientation.
 _CORNER_CHILDREN = [(0, 4, 6, 7), (4, 1, 5, 8), (6, 5, 2, 9), (7, 8, 9, 3)]
 _RING_ROUND_DIAGONAL = {(4, 9): (5, 6, 7, 8), (5, 7): (4, 8, 9, 6), (6, 8): (4, 5, 9, 7)}
+_DIAGONALS = np.array(list(_RING_ROUND_DIAGONAL))
 _CHILDREN = np.array(
     [
         _CORNER_CHILDREN + [(*diagonal, ring[i - 1], ring[i]) for i in range(4)]
@@ -44,7 +47,7 @@ def quadratic(mesh: Mesh) -> Mesh:
         return np.concatenate([nodes, mesh.n_nodes + between])
 
     return Mesh(
-        np.vstack([mesh.points, (mesh.points[low] + mesh.points[high]) / 2]),
+        np.vstack([mesh.points, mesh.points.take([low, high], axis=0).mean(axis=0)]),
         np.hstack([cells, mesh.n_nodes + edge_of.reshape(-1, 6)], dtype=np.int32),
         regions=mesh.regions,
         boundaries={key: with_face_middles(key, faces) for key, faces in mesh.boundaries.items()},
@@ -57,15 +60,14 @@ def refined(mesh: Mesh) -> Mesh:
     _tetrahedra(mesh, "refine")
     fine = quadratic(mesh)
     nodes = fine.cells["tetra10"]
-    # Cutting along the shortest diagonal keeps the shapes from degrading with each refinement.
-    diagonals = [
-        fine.points[nodes[:, a]] - fine.points[nodes[:, b]] for a, b in _RING_ROUND_DIAGONAL
-    ]
-    shortest = np.argmin([np.einsum("ij,ij->i", d, d) for d in diagonals], axis=0)
     children = np.empty((len(nodes), 8, 4), np.int32)
-    for choice, table in enumerate(_CHILDREN):
-        chosen = shortest == choice
-        children[chosen] = nodes[chosen][:, table]
+
+    def split(start: int, stop: int) -> None:
+        for first in range(start, stop, _CELLS_AT_ONCE):
+            run = slice(first, min(first + _CELLS_AT_ONCE, stop))
+            children[run] = _children(fine.points, nodes[run])
+
+    in_parallel(split, len(nodes), _CELLS_AT_ONCE)
     return Mesh(
         fine.points,
         children.reshape(-1, 4),
@@ -76,6 +78,16 @@ def refined(mesh: Mesh) -> Mesh:
         },
         node_sets=fine.node_sets,
     )
+
+
+def _children(points: NDArray[np.float64], cells: Indices) -> Indices:
+    """Cutting along the shortest diagonal keeps the shapes from degrading with each refinement."""
+    one_end, other_end = points.take(cells.T[_DIAGONALS.T], axis=0)
+    diagonals = one_end - other_end
+    shortest = np.einsum("dci,dci->dc", diagonals, diagonals).argmin(axis=0)
+    places = _CHILDREN.take(shortest, axis=0)
+    places += np.arange(0, cells.size, cells.shape[1])[:, None, None]
+    return cells.take(places)
 
 
 def _tetrahedra(mesh: Mesh, method: str) -> Indices:
