@@ -1,12 +1,11 @@
 """The one import of Numba's CUDA compiler."""
 
 import importlib
-from collections.abc import Callable
 
 import numpy as np
 from numba import config, cuda
 
-__all__ = ["SIMULATING", "cuda", "with_registers"]
+__all__ = ["SIMULATING", "cuda"]
 
 SIMULATING = bool(config.ENABLE_CUDASIM)
 
@@ -17,9 +16,3 @@ if not SIMULATING and not hasattr(np, "row_stack"):
         importlib.import_module("numba.cuda.np.arrayobj")
     finally:
         del vars(np)["row_stack"]
-
-
-def with_registers(count: int, kernel: Callable[..., None]) -> Callable[..., None]:
-    """Have `kernel` compiled to use at most `count` registers, so that more threads run at once."""
-    vars(kernel)["max_registers"] = count
-    return kernel

@@ -122,10 +122,8 @@ _gpu = functools.cache(Gpu)
 
 @functools.cache
 def _compiled(gpu: int, kernel: Callable[..., None], kinds: tuple[Any, ...]) -> Any:
-    registers = vars(kernel).get("max_registers")
     with _LOADING:
-        jit = cuda.jit(signature_of(kinds), cache=True, max_registers=registers)
-        (overload,) = jit(kernel).overloads.values()
+        (overload,) = cuda.jit(signature_of(kinds), cache=True)(kernel).overloads.values()
         return overload.library.get_cufunc()
 
 

@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from .backend import CudaBackend
 
 _FEWEST_THREADS = 96
-_TERMS_AT_ONCE = 2
 _NO_CORNER = 2**32 - 1
 
 
@@ -51,7 +50,8 @@ def staged_kernel(source: BlockSource, n_nodes: int) -> Callable[..., None]:
     n_places, threads, width = places_for(n_nodes), threads_for(source, n_nodes), panel_width(size)
     n_staged, n_starts = n_places * width, n_places + 1
     starts_per_thread = -(-n_places // threads)
-    lanes, per_lane = (3, 3) if width == 9 else (width, 1)
+    # Few threads sum a column each, so that they have as many reads in flight as many would.
+    lanes, per_lane, terms_at_once = (3, 3, 2) if width == 9 and span > 3 else (width, 1, 4)
 
     @portable
     def load_ends(thread: int, ends: Array, tables: Tables, now: Round) -> None:
@@ -113,11 +113,11 @@ def staged_kernel(source: BlockSource, n_nodes: int) -> Callable[..., None]:
                 for i in range(per_lane):
                     totals[i] = target.values[at + i * lanes] if adding else 0.0
                 while term < end:
-                    for later in range(0, _TERMS_AT_ONCE * width, width):
+                    for later in range(0, terms_at_once * width, width):
                         if u32(term + later) < end:
                             for i in range(per_lane):
                                 totals[i] += staged[term + later + i * lanes]
-                    term = u32(term + _TERMS_AT_ONCE * width)
+                    term = u32(term + terms_at_once * width)
                 for i in range(per_lane):
                     target.values[at + i * lanes] = totals[i]
                     finite &= abs(totals[i]) <= target.largest

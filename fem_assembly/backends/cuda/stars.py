@@ -9,11 +9,11 @@ from ...arrays import Array
 from ...compilation import kernel_factory, portable
 from ...forms.program import Program
 from ...integration.compiled import Prepared, functions_of, star_stride
-from ...integration.geometry import cross, minus, scaled, vector_at
+from ...integration.geometry import Vector, cross, minus, scaled, vector_at
 from ...integration.stars import edge_adder
 from ...topology import CellBlock
 from ..interface import BAD_ELEMENT, NOT_FINITE, Target
-from .compiler import cuda, with_registers
+from .compiler import cuda
 from .indexing import i32, u32
 from .star_tables import CORNERS, THREADS, Tables, tables_of, unpacked
 from .tiles import Tile, tile_at
@@ -52,33 +52,34 @@ def star_kernel(program: Program) -> Callable[..., None]:
     @portable
     def stage(
         thread: int, tile: Tile, staged: Staged, tables: Tables, points: Array, records: Array
-    ) -> int:
-        """Return the thread's word of `tables.blocks`. Loads come first, so that they overlap."""
+    ) -> tuple[int, Vector]:
+        """Return the thread's own word and spoke. Loads come first, so that they overlap."""
         own, other = tile.first_block + min(thread, u32(tile.n_blocks - 1)), u32(thread + THREADS)
         word, column = tables.blocks[own], tables.indices[own]
-        row_word = tables.rows[tile.first_row + min(thread, u32(tile.n_rows - 1))]
+        row_word = tables.rows[tile.first_row + thread] if thread < tile.n_rows else u32(0)
         first, second = _element_at(tables, tile, thread), _element_at(tables, tile, other)
+        first_entry, left = 3 * tile.first_corner + thread, i32(3 * tile.n_corners - thread)
         for turn in range(n_ring_entries // THREADS):
-            i = u32(turn * THREADS + thread)
-            if i < u32(3 * tile.n_corners):
-                staged.rings[i] = tables.rings[3 * tile.first_corner + i]
+            if turn * THREADS < left:
+                staged.rings[thread + turn * THREADS] = tables.rings[first_entry + turn * THREADS]
         row = tile.first_row + unpacked(word)[0]
         spoke = minus(vector_at(points, 3 * column), vector_at(points, 3 * row))
-        staged.weights[thread], staged.weights[other] = (
-            records[first * stride],
-            records[second * stride],
-        )
+        weights = records[first * stride], records[second * stride]
+        staged.weights[thread], staged.weights[other] = weights
         for axis in range(3):
             staged.spokes[3 * thread + axis] = spoke[axis]
         if reads_records:
             staged.elements[thread], staged.elements[other] = first, second
-        staged.rows[thread] = row_word
-        return word
+        if thread < tile.n_rows:
+            staged.rows[thread] = row_word
+        return word, spoke
 
     @portable
-    def sum_ring(thread: int, word: int, staged: Staged, prepared: Prepared) -> tuple[float, ...]:
+    def sum_ring(
+        thread: int, word: int, edge: Vector, staged: Staged, prepared: Prepared
+    ) -> tuple[float, ...]:
         """The block of one edge, from the elements round it."""
-        (_, length, start), edge = unpacked(word), vector_at(staged.spokes, 3 * thread)
+        _, length, start = unpacked(word)
         sums, at, stop = zeros, start, u32(start + length)
         third, third_slot = edge, thread
         while at < stop:
@@ -129,20 +130,21 @@ def star_kernel(program: Program) -> Callable[..., None]:
         blocks = cuda.shared.array(n_entries, np.float64)
         thread, tile = u32(cuda.threadIdx.x), tile_at(tables.tiles, u32(cuda.blockIdx.x))
         refused = target.status[BAD_ELEMENT]
-        word = stage(thread, tile, staged, tables, points, prepared.records)
+        word, edge = stage(thread, tile, staged, tables, points, prepared.records)
         if refused:
             return
         cuda.syncthreads()
         if thread < tile.n_blocks:
-            block = sum_ring(thread, word, staged, prepared)
+            block = sum_ring(thread, word, edge, staged, prepared)
             for m in range(size):
                 blocks[thread * size + m] = block[m]
         cuda.syncthreads()
+        tile = tile_at(tables.tiles, u32(cuda.blockIdx.x))  # again, to keep within 64 registers
         balance_rows(thread, tile, staged.rows, blocks, target)
         cuda.syncthreads()
         write_rows(thread, tile, blocks, target)
 
-    return sum_stars if reads_records or size > 9 else with_registers(64, sum_stars)
+    return sum_stars
 
 
 def sum_stars(
