@@ -88,7 +88,7 @@ def test_written_vtu_has_the_mesh_and_its_arrays(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["a.vtu"]
 
 
-def test_every_element_can_be_written(tmp_path):
+def test_every_element_can_be_written_and_read_back(tmp_path):
     for name, vtk_type in zip(ELEMENTS, (10, 24, 12, 25, 13, 26, 14), strict=True):
         mesh = box(name, (1, 1, 1))
         mesh.write(tmp_path / "a.vtu")
@@ -96,6 +96,7 @@ def test_every_element_can_be_written(tmp_path):
             b64decode(a.text)[8:] for a in parse(tmp_path / "a.vtu").find(".//Cells")
         )
         assert (nodes, set(types)) == (mesh.cells[name].tobytes(), {vtk_type})
+        assert fa.read_mesh(tmp_path / "a.vtu").cells[name].tolist() == mesh.cells[name].tolist()
 
 
 def test_groups_are_checked_when_set():

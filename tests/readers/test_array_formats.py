@@ -103,7 +103,7 @@ def test_which_arrays_become_regions(arrays, regions, tmp_path):
         ("a.vtk", vtk_51([10, 11]), "types that are wrong or not supported"),
         ("a.vtu", vtu([10, 11]), "a type that is not supported"),
         ("a.vtu", vtu([10, 5]), "types and offsets do not fit"),
-        ("a.vtu", vtu([26, 26], [0] * 30), "stops at 'wedge15'"),
+        ("a.vtu", vtu([27, 27], [0] * 26), "stops at 'pyramid13'"),
         ("a.vtu", vtu([10, 10], TETS - 1), "uses node -1"),
         ("a.xdmf", xdmf(xdmf_grid(POINTS, [1, 1, 6, 6, 0, 1, 2], 'Type="Mixed"')), "vertices"),
         ("a.xdmf", xdmf(xdmf_grid(POINTS, TETS, 'Type="Tetrahedron" BaseOffset="1"')), "BaseOff"),
@@ -131,6 +131,16 @@ def test_medit_sections_that_meshio_does_not_know_are_passed_over(tmp_path):
         f"RequiredEdges 1 1\nTetrahedra 2 {words(cells)}\nEnd"
     )
     assert_two_tets(read_text(tmp_path, "a.mesh", text))
+
+
+def test_netgen_wedge_has_its_middle_nodes_on_their_edges(tmp_path):
+    corners = ELEMENTS["wedge"].nodes
+    edges = [(0, 1), (0, 2), (1, 2), (0, 3), (1, 4), (2, 5), (3, 4), (3, 5), (4, 5)]
+    points = "\n".join(map(words, np.vstack([corners, corners[edges].mean(axis=1)])))
+    text = f"mesh3d\nvolumeelements\n1\n1 15 {words(range(1, 16))}\npoints\n15\n{points}\n"
+    mesh = read_text(tmp_path, "a.vol", text)
+    nodes = mesh.points[mesh.cells["wedge15"][0]]
+    assert (nodes[6:] == nodes[ELEMENTS["wedge15"].split_edges, :].mean(axis=1)).all()
 
 
 def test_xdmf_text_keeps_every_digit(tmp_path):

@@ -26,8 +26,6 @@ def read(path: Path) -> Listing:
         _repair_families(mesh["FAS"] if "FAS" in mesh else file.require_group(f"FAS/{names[0]}"))
         step = mesh if "NOE" in mesh else mesh[min(mesh)]
         blocks = step.require_group("MAI")
-        if "P15" in blocks and "PE6" not in blocks:
-            blocks.move("P15", "PE6")  # meshio fails on this name, but takes rows of any width
         # meshio drops the ids, and the families unless every block has them.
         node_ids, *ids = (_take(part, "NUM") for part in (step["NOE"], *blocks.values()))
         node_tags, *tags = (_take(part, "FAM") for part in (step["NOE"], *blocks.values()))

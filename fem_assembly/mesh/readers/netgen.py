@@ -15,6 +15,8 @@ from .text import decoded, read_bytes
 from .through_meshio import read_quietly
 
 _HEADING = re.compile(r"^([a-z]\w*)$", re.M)
+# meshio leaves a hexahedron's upright edges before its top ones.
+_EDGE_ORDERS = {"hexahedron20": BOTTOM_SIDES_TOP["hexahedron20"]}
 
 
 def read(path: Path) -> Listing:
@@ -40,8 +42,7 @@ def read(path: Path) -> Listing:
     names = {2: _names(sections.get("bcnames", "")), 3: _names(sections.get("materials", ""))}
     for block, tags in zip(source.cells, source.cell_data["netgen:index"], strict=True):
         shape = shape_of(block)
-        # meshio leaves a hexahedron's upright edges before its top ones.
-        cells = listing.add_cells(shape, in_our_order(shape, block.data, BOTTOM_SIDES_TOP))
+        cells = listing.add_cells(shape, in_our_order(shape, block.data, _EDGE_ORDERS))
         listing.label(cells, tags, names[block.dim])
     return listing
 

@@ -8,10 +8,14 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import meshio
+from meshio._mesh import topological_dimension
 
 from ...errors import MeshError
 
 Reader = Callable[[Any], meshio.Mesh]
+
+# meshio's readers know this cell, but fail on it for want of this entry.
+topological_dimension.setdefault("wedge15", 3)
 
 
 def read_quietly(reader: Reader, source: Any) -> meshio.Mesh:
