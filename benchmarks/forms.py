@@ -2,26 +2,16 @@
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import permutations
 from typing import Any
 
 import numpy as np
 
 import fem_assembly as fa
-from fem_assembly.elements import ELEMENTS, HEXAHEDRON
-from fem_assembly.mesh.edges import edge_keys
+from fem_assembly.elements import ELEMENTS
 
 from . import workloads
 from .measure import Row, milliseconds
 from .peers import LAM, MU
-
-_CUBE = np.vstack([HEXAHEDRON.nodes + 1, [1, 1, 1]]).astype(int)  # its corners, then its centre
-_FILLINGS = {
-    4: [np.cumsum([(0, 0, 0), *steps], axis=0) for steps in permutations(2 * np.eye(3, dtype=int))],
-    8: [_CUBE[:8]],
-    6: _CUBE[[[0, 1, 2, 4, 5, 6], [0, 2, 3, 4, 6, 7]]],
-    5: _CUBE[[[*face, 8] for face in HEXAHEDRON.face_corners]],
-}
 
 
 @fa.form
@@ -30,25 +20,10 @@ def users_elasticity(test: Any, trial: Any, x: Any, E: Any) -> Any:
     return E * LAM * np.outer(a, b) + E * MU * (np.outer(b, a) + a @ b * np.eye(3))
 
 
-def cube_of(name: str, n: int) -> fa.Mesh:
-    """A cube of n^3 cells, each filled with one kind of element."""
-    element, shape = ELEMENTS[name], (2 * n + 1,) * 3
-    origins = 2 * np.indices((n, n, n)).reshape(3, -1).T
-    places = origins[:, None, None] + np.array(_FILLINGS[len(element.corners)])
-    used, cells = np.unique(np.ravel_multi_index(places.T, shape).T, return_inverse=True)
-    points = np.column_stack(np.unravel_index(used, shape)) / (2 * n)
-    cells = cells.reshape(-1, len(element.corners))
-    if element.split_edges:
-        edges, middles = np.unique(edge_keys(cells, element.split_edges), return_inverse=True)
-        cells = np.hstack([cells, len(points) + middles.reshape(len(cells), -1)])
-        points = np.vstack([points, (points[edges >> 32] + points[edges & 0xFFFFFFFF]) / 2])
-    return fa.Mesh(points, {name: cells})
-
-
 def forms(device: str) -> Iterator[Row]:
     for name, element in ELEMENTS.items():
         side = (24 if element.split_edges else 48) * (1 if device == "cpu" else 2)
-        mesh = cube_of(name, side)
+        mesh = workloads.cube_of(name, side)
         assembler = fa.Assembler(mesh, device)
         E, u = map(assembler.to_device, (workloads.moduli(mesh), 0.1 * np.sin(mesh.points)))
         cases = {

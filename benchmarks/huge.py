@@ -7,8 +7,8 @@ import numpy as np
 
 import fem_assembly as fa
 
-from .forms import cube_of
 from .measure import Row, milliseconds
+from .workloads import cube_of
 
 
 def huge() -> Iterator[Row]:

@@ -1,6 +1,6 @@
 """Time `read_mesh` on a cube of tetrahedra with shuffled nodes, as Gmsh and Abaqus files.
 
-    python benchmarks/reading.py [TETRAHEDRA ...]
+    python -m benchmarks.reading [TETRAHEDRA ...]
 
 "checks" is the part of the time that looks for repeated elements and folds, and "add" is how
 much they add to the rest of the read.
@@ -10,7 +10,6 @@ import argparse
 import timeit
 from collections.abc import Callable
 from functools import partial
-from itertools import permutations
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -19,16 +18,13 @@ import numpy as np
 import fem_assembly as fa
 from fem_assembly.mesh.overlaps import first_listings, folded_elements
 
+from .workloads import cube_of
+
 
 def cube(n_tetrahedra: int) -> fa.Mesh:
-    """A grid of cubes, each cut in six round its diagonal."""
-    n = round((n_tetrahedra / 6) ** (1 / 3)) + 1
-    numbers = np.random.default_rng(0).permutation(n**3)
-    points = np.empty((n**3, 3))
-    points[numbers] = np.indices((n, n, n)).reshape(3, -1).T / (n - 1)
-    origins = np.arange(n**3).reshape(n, n, n)[:-1, :-1, :-1].ravel()
-    paths = np.array([np.cumsum([0, *steps]) for steps in permutations([1, n, n * n])])
-    return fa.Mesh(points, numbers[origins[:, None, None] + paths].reshape(-1, 4))
+    grid = cube_of("tetra", round((n_tetrahedra / 6) ** (1 / 3)))
+    numbers = np.random.default_rng(0).permutation(grid.n_nodes)
+    return fa.Mesh(grid.points[np.argsort(numbers)], numbers[grid.cells["tetra"]])
 
 
 def numbered_cells(mesh: fa.Mesh) -> np.ndarray:

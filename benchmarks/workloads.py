@@ -1,15 +1,26 @@
-"""The meshes that are timed. Gmsh makes each on first use, and `cache/` keeps it."""
+"""The meshes that are timed. Gmsh makes each part on first use, and `cache/` keeps it."""
 
 import subprocess
 import sys
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
 
 import fem_assembly as fa
+from fem_assembly.elements import ELEMENTS, HEXAHEDRON
+from fem_assembly.mesh.edges import edge_keys
 
 ROOT = Path(__file__).parent.parent
 CACHE = Path(__file__).with_name("cache")
+
+_CUBE = np.vstack([HEXAHEDRON.nodes + 1, [1, 1, 1]]).astype(int)  # its corners, then its centre
+_FILLINGS = {
+    4: [np.cumsum([(0, 0, 0), *steps], axis=0) for steps in permutations(2 * np.eye(3, dtype=int))],
+    8: [_CUBE[:8]],
+    6: _CUBE[[[0, 1, 2, 4, 5, 6], [0, 2, 3, 4, 6, 7]]],
+    5: _CUBE[[[*face, 8] for face in HEXAHEDRON.face_corners]],
+}
 
 
 def mesh_file(part: str, size: float, order: int = 1) -> Path:
@@ -40,6 +51,21 @@ def bracket(refinements: int = 0) -> fa.Mesh:
 
 def pipe(refinements: int = 0) -> fa.Mesh:
     return refined(fa.read_mesh(mesh_file("pipe", 0.0062)), refinements)
+
+
+def cube_of(name: str, n: int) -> fa.Mesh:
+    """A cube of n^3 cells, each filled with one kind of element."""
+    element, shape = ELEMENTS[name], (2 * n + 1,) * 3
+    origins = 2 * np.indices((n, n, n)).reshape(3, -1).T
+    places = origins[:, None, None] + np.array(_FILLINGS[len(element.corners)])
+    used, cells = np.unique(np.ravel_multi_index(places.T, shape).T, return_inverse=True)
+    points = np.column_stack(np.unravel_index(used, shape)) / (2 * n)
+    cells = cells.reshape(-1, len(element.corners))
+    if element.split_edges:
+        edges, middles = np.unique(edge_keys(cells, element.split_edges), return_inverse=True)
+        cells = np.hstack([cells, len(points) + middles.reshape(len(cells), -1)])
+        points = np.vstack([points, (points[edges >> 32] + points[edges & 0xFFFFFFFF]) / 2])
+    return fa.Mesh(points, {name: cells})
 
 
 def refined(mesh: fa.Mesh, times: int) -> fa.Mesh:

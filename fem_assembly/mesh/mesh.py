@@ -63,10 +63,13 @@ class Mesh:
 
     def name_elements(self, numbers: ArrayLike) -> str:
         """Word element numbers for a message: "elements 3, 7 (ids 104, 108 in the file)"."""
+        return self._name_as(numbers, np.asarray(numbers))
+
+    def _name_as(self, numbers: ArrayLike, elements: np.ndarray) -> str:
         named = numbered("element", numbers)
         if self.element_ids is None:
             return named
-        return f"{named} ({numbered('id', self.element_ids[np.asarray(numbers)])} in the file)"
+        return f"{named} ({numbered('id', self.element_ids[elements])} in the file)"
 
     def unused_nodes(self) -> np.ndarray:
         """The numbers of the nodes that no element contains."""

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..errors import MeshError, numbered
+from ..errors import MeshError
 from ..mesh import Mesh
 from ..mesh.overlaps import first_listings
 from .exchange import Rows
@@ -39,7 +39,4 @@ class LocalMesh(Mesh):
 
     def _named(self, local: Rows) -> str:
         local = local[np.argsort(self.numbers[local])]
-        named = numbered("element", self.numbers[local])
-        if self.element_ids is None:
-            return named
-        return f"{named} ({numbered('id', self.element_ids[local])} in the file)"
+        return self._name_as(self.numbers[local], local)
