@@ -53,6 +53,7 @@ class Assembler:
             self._topology = Topology(backend, mesh)
             backend.wait()  # later calls may come on another stream
         self._points = self._topology.points
+        self._clear_statuses: list[Array] = []  # reusing one saves a launch
 
     @property
     def device(self) -> str:
@@ -155,7 +156,11 @@ class Assembler:
         return out
 
     def _target(self, values: Array) -> Target:
-        return Target(values, self._backend.xp.zeros(2, np.uint8), _LARGEST[self.dtype], False)
+        try:
+            status = self._clear_statuses.pop()
+        except IndexError:
+            status = self._backend.xp.zeros(2, np.uint8)
+        return Target(values, status, _LARGEST[self.dtype], False)
 
     def _finish(self, target: Target, terms: Given | Integral) -> None:
         """Wait for the kernels, and raise what they found."""
@@ -163,6 +168,7 @@ class Assembler:
         if status[BAD_ELEMENT] or status[NOT_FINITE]:
             terms.raise_fault()
             raise InputError(f"the sums are too large for {self.dtype}")
+        self._clear_statuses.append(target.status)
 
 
 def assemble(

@@ -1,6 +1,6 @@
 """A mesh's cells on a device, with the tables that kernels derive from them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar, cast
@@ -29,11 +29,14 @@ class CellBlock:
     pattern: Pattern
     _tables: dict[Any, Any] = field(default_factory=dict)
 
-    def table(self, build: Callable[["CellBlock"], Table]) -> Table:
-        """`build(self)`, computed when it is first needed."""
-        if build not in self._tables:
-            self._tables[build] = build(self)
-        return cast(Table, self._tables[build])
+    def table(self, build: Callable[..., Table], *arguments: Hashable) -> Table:
+        """`build(self, *arguments)`, computed when it is first needed."""
+        try:
+            return cast(Table, self._tables[build, arguments])
+        except KeyError:
+            pass
+        table = self._tables[build, arguments] = build(self, *arguments)
+        return table
 
     @property
     def backend(self) -> Backend:

@@ -37,21 +37,25 @@ def check_numbers(form: Form) -> None:
 
 def single_value(form: Form, name: str, value: Any, label: str) -> NDArray[np.float64]:
     """One value of a coefficient, checked against the form's limits."""
-    if isinstance(value, numbers.Real):  # the usual case, and this runs at every assembly
-        array, finite = np.array(value, dtype=np.float64), math.isfinite(value)
-    else:
-        array = np.asarray(on_host(real_array(value, label)), dtype=np.float64)
-        finite = bool(np.isfinite(array).all())
-    shapes = form.shapes[name]
+    is_number, shapes = isinstance(value, numbers.Real), form.shapes[name]
+    array = np.asarray(value if is_number else on_host(real_array(value, label)), np.float64)
     if isinstance(shapes, Nodal) or array.shape not in shapes:
         raise InputError(f"{label} must be {_one_value(form, name)}; its shape is {array.shape}")
-    if not finite:
+    within_limits(form, name, array[()], label)
+    return array
+
+
+def within_limits(form: Form, name: str, value: Any, label: str) -> Any:
+    """`value`, a float or an array, if it is finite and meets the form's conditions."""
+    is_number = isinstance(value, float)
+    if not (math.isfinite(value) if is_number else np.isfinite(value).all()):
         raise InputError(f"{label} must be finite")
     for limit in form.limits.get(name, ()):
-        if not limit.holds(array[()]):
-            shown = f"; it is {array:g}" if array.ndim == 0 else ""
-            raise limit.error(f"{label} {limit.complaint}{shown}")
-    return array
+        if not limit.holds(value):
+            raise limit.error(
+                f"{label} {limit.complaint}{f'; it is {value:g}' if is_number else ''}"
+            )
+    return value
 
 
 def values_by_region(form: Form, name: str, given: Mapping[Any, Any]) -> NDArray[np.float64]:

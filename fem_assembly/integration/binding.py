@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ..arrays import Array, real_array
 from ..errors import InputError
 from ..forms.base import Form, Nodal
-from ..forms.coefficients import Layout, layout_of, single_value, values_by_region
+from ..forms.coefficients import Layout, layout_of, single_value, values_by_region, within_limits
 from ..forms.program import Program, write_program
 from ..forms.symbols import Level
 from ..forms.tracing import trace
@@ -36,6 +36,10 @@ def bind(form: Form, method: str, topology: Topology, regions: RegionExpander) -
     layouts, varying = [], []
     for name, shapes in form.shapes.items():
         value = getattr(form, name)
+        if isinstance(value, float) and shapes == ((),):  # a small mesh would feel the long way
+            layouts.append(Layout(name, "nothing", ()))
+            numbers.append(float(within_limits(form, name, value, name)))
+            continue
         if isinstance(value, Mapping) and not isinstance(shapes, Nodal):
             array = regions.expand(name, list(value), values_by_region(form, name, value))
             layout = Layout(name, "element", array.shape[1:])

@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from .backend import CudaBackend
 
 _FEWEST_THREADS = 96
-_NO_CORNER = 2**32 - 1
 
 
 class Round(NamedTuple):
@@ -69,7 +68,7 @@ def staged_kernel(source: BlockSource, n_nodes: int) -> Callable[..., None]:
         for turn in range(starts_per_thread):
             k = u32(turn * threads + thread)
             if k < now.n_blocks:
-                starts[k + 1] = min(max(i32(ends[turn] - before), 0), n_places)
+                starts[k + 1] = min(max(i32(i32(ends[turn]) - before), 0), n_places)
 
     @portable
     def place_of(tables: Tables, now: Round, pair: int) -> int:
@@ -94,7 +93,7 @@ def staged_kernel(source: BlockSource, n_nodes: int) -> Callable[..., None]:
             corner, is_due = tables.corners[now.first_corner + u32(pair // n_nodes)], False
             for i in range(span):
                 is_due |= u32(place_of(tables, now, pair + i)) < n_places
-            if is_due & (corner != _NO_CORNER):  # or the compiler would put off loading it
+            if is_due | (corner == 0):  # a harmless test, so that the corner's load is not put off
                 blocks = blocks_of(data, corner, u32(pair % n_nodes))
                 stage_span(staged, tables, now, pair, data, blocks)
             pair = u32(pair + threads * span)
