@@ -19,7 +19,7 @@ import fem_assembly as fa
 from fem_assembly.threads import thread_count
 
 from . import workloads
-from .measure import Row, milliseconds, wait_for_gpu
+from .measure import Row, copy_speed, milliseconds, wait_for_gpu
 from .peers import NU, frobenius
 from .peers.scipy_coo import element_matrices
 
@@ -91,6 +91,9 @@ def _contest(mesh: fa.Mesh, device: str, peers: Any, given: bool = False) -> Ite
             variants["E sent from the host"] = partial(assembler.matrix, source, out=K)
     for name, work in variants.items():
         yield {"case": case, "assembler": f"{OURS}, {name}", "again, ms": milliseconds(work)}
+    if given:
+        floor = (resident.nbytes + cells.nbytes + K.data.nbytes) / copy_speed(device)
+        yield {"case": case, "assembler": "the floor", "again, ms": floor}
 
 
 def _time_peer(name: str, inputs: Any, expected: dict[str, float]) -> tuple[float, float]:

@@ -7,6 +7,8 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from fem_assembly.backends import select_backend
+
 Row = dict[str, Any]
 
 
@@ -32,6 +34,13 @@ def milliseconds(work: Callable[[], object], budget: float = 0.5) -> float:
         times.append(time.perf_counter() - start)
         del result
     return 1e3 * statistics.median(times)
+
+
+def copy_speed(device: str) -> float:
+    """Bytes read and written in a millisecond, by a plain copy."""
+    backend = select_backend(device)
+    source, destination = backend.xp.ones((2, 1 << 27))
+    return 2 * source.nbytes / milliseconds(lambda: backend.copy(source, destination))
 
 
 def as_markdown(rows: list[Row]) -> str:

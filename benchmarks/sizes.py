@@ -14,7 +14,7 @@ import fem_assembly as fa
 from fem_assembly.backends import select_backend
 
 from . import workloads
-from .measure import Row, milliseconds
+from .measure import Row, copy_speed, milliseconds
 
 # A 4-node tetrahedron's gradients, and its 16 blocks added to the matrix, with nothing done twice.
 FLOPS_PER_ELEMENT = 65 + 16 * 30
@@ -31,13 +31,6 @@ def meshes(device: str) -> Iterator[tuple[str, fa.Mesh]]:
     yield "pipe", (pipe := workloads.pipe(2))
     if device == "cuda":
         yield "pipe", pipe.refine()
-
-
-def copy_speed(device: str) -> float:
-    """Bytes read and written in a millisecond, by a plain copy."""
-    backend = select_backend(device)
-    source, destination = backend.xp.ones((2, 1 << 27))
-    return 2 * source.nbytes / milliseconds(lambda: backend.copy(source, destination))
 
 
 def cpu_sizes() -> Iterator[Row]:

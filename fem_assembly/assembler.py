@@ -67,9 +67,7 @@ class Assembler:
     def to_device(self, values: Any) -> Array:
         """A float64 copy on this assembler's device, which later calls need not transfer."""
         with self._backend.active():
-            array = self._backend.asarray(real_array(values, "values"), np.float64, copy=True)
-            self._backend.wait()  # it may be used on another stream
-            return array
+            return self._backend.asarray(real_array(values, "values"), np.float64, copy=True)
 
     def matrix(
         self, form_or_Ke: Any, *, points: Any = None, out: BlockMatrix | None = None

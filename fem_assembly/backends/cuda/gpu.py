@@ -16,7 +16,7 @@ from numpy.typing import DTypeLike, NDArray
 from ...arrays import Array
 from ...compilation import portable
 from ...errors import DeviceError
-from ...threads import copy_in_parallel
+from ...threads import copy_in_parallel, in_parallel, rows_per_copy
 from .arguments import lowered, signature_of
 from .backend import CudaBackend
 from .compiler import cuda
@@ -33,8 +33,7 @@ class Gpu(CudaBackend):
     xp = cupy
 
     def __init__(self, index: int) -> None:
-        self._index, self._lock = index, threading.Lock()
-        self._travelling: tuple[cupy.cuda.Event, NDArray[Any]] | None = None
+        self._index = index
         # A launch now finds a broken installation while "auto" can still choose the CPU.
         self.for_each(_clear, 1, cupy.ones(1))
         self.wait()
@@ -77,19 +76,21 @@ class Gpu(CudaBackend):
         if array.nbytes < _SMALL_TRANSFER:
             return cupy.asarray(np.asarray(array, dtype, order="C"), blocking=True)
         result = cupy.empty(array.shape, dtype)
-        stream = cupy.cuda.get_current_stream()
         for rows, staging in _staged(result):
-            copy_in_parallel(array[rows], staging)
-            result[rows].set(staging, stream)
-            self._hold_until(stream.record(), staging)
+            self._upload(array[rows], staging, result[rows])
         return result
 
-    def _hold_until(self, sent: cupy.cuda.Event, staging: NDArray[Any]) -> None:
-        """Keep one transfer's memory alive, so that the next can be staged while it travels."""
-        with self._lock:
-            if self._travelling:
-                self._travelling[0].synchronize()
-            self._travelling = sent, staging
+    def _upload(self, source: NDArray[Any], staging: NDArray[Any], destination: Array) -> None:
+        """Each thread sends its piece on as soon as it is staged."""
+        stream = cupy.cuda.get_current_stream()
+
+        def send(start: int, stop: int) -> None:
+            staging[start:stop] = source[start:stop]
+            with cupy.cuda.Device(self._index):
+                destination[start:stop].set(staging[start:stop], stream)
+
+        in_parallel(send, len(source), rows_per_copy(staging))
+        stream.synchronize()
 
     def to_host(self, array: Array, copy: bool = False) -> NDArray[Any]:
         if array.nbytes < _SMALL_TRANSFER:
@@ -143,9 +144,9 @@ def _staged(array: Array) -> Iterator[tuple[slice, NDArray[Any]]]:
     Threads fill or empty it several times faster than the driver copies pageable memory.
     """
     step = max(1, _STAGING_BYTES // array[:1].nbytes)
+    staging = cupyx.empty_pinned(array[:step].shape, array.dtype)
     for start in range(0, len(array), step):
-        rows = slice(start, start + step)
-        yield rows, cupyx.empty_pinned(array[rows].shape, array.dtype)
+        yield slice(start, start + step), staging[: len(array) - start]
 
 
 def _megabytes(count: int) -> str:
