@@ -65,7 +65,7 @@ def row_kernel(source: BlockSource, n_nodes: int) -> Callable[..., None]:
         offsets, corners, slots, indptr, _ = tables
         for node in range(max(start, 0), stop):
             for j in range(offsets[node], offsets[node + 1]):
-                array, first = first_read(data, ahead(corners, j, 6))
+                array, first = first_read(data, ahead(corners, j, 12))
                 for line in range(n_lines):
                     prefetch(array, first + _PER_CACHE_LINE * line)
                 corner = corners[j]
