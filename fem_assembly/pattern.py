@@ -4,6 +4,8 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from .arrays import Array, index_type
 from .backends import Backend
 from .backends.search import position_in
@@ -58,13 +60,19 @@ class Pattern:
 
     def by_scalar_columns(self, blocks: Array) -> Array:
         """The same in CSC order. The pattern is symmetric, so CSR's index arrays serve."""
-        source = self.indptr, self.indices, blocks
-        return self._spread(_mirrored_value_of, source, blocks.shape[1], blocks.dtype)
+        return self._spread(_value_of, blocks, blocks.shape[1], blocks.dtype, transposed=True)
 
-    def _spread(self, read: Callable[..., Any], source: Any, components: int, dtype: Any) -> Array:
+    def _spread(
+        self,
+        read: Callable[..., Any],
+        source: Array,
+        components: int,
+        dtype: Any,
+        transposed: bool = False,
+    ) -> Array:
         entries = self.backend.xp.empty(self.n_blocks * components**2, dtype)
-        body = _block_spreader(read, components)
-        self.backend.for_each_block(body, self, self.indptr, source, entries)
+        body = _block_spreader(read, components, transposed)
+        self.backend.for_each_block(body, self, self.indptr, self.indices, source, entries)
         return entries
 
     def same_as(self, other: "Pattern") -> bool:
@@ -81,31 +89,31 @@ def _find_diagonal(node: int, indptr: Array, indices: Array, blocks: Array) -> N
 
 
 @portable
-def _column_of(indices: Array, row: int, block: int, r: int, c: int, components: int) -> int:
+def _column_of(indices: Array, block: int, r: int, c: int, components: int) -> int:
     return indices[block] * components + c
 
 
 @portable
-def _value_of(blocks: Array, row: int, block: int, r: int, c: int, components: int) -> float:
+def _value_of(blocks: Array, block: int, r: int, c: int, components: int) -> float:
     return blocks[(block * components + r) * components + c]
 
 
-@portable
-def _mirrored_value_of(matrix: Any, row: int, block: int, r: int, c: int, components: int) -> float:
-    indptr, indices, blocks = matrix
-    column = indices[block]
-    mirror = position_in(indices, indptr[column], indptr[column + 1], row)
-    return _value_of(blocks, column, mirror, c, r, components)
-
-
 @kernel_factory
-def _block_spreader(read: Callable[..., Any], components: int) -> Callable[..., None]:
+def _block_spreader(
+    read: Callable[..., Any], components: int, transposed: bool
+) -> Callable[..., None]:
     @portable
-    def spread_block(node: int, block: int, indptr: Array, source: Any, entries: Array) -> None:
+    def spread_block(
+        node: int, block: int, indptr: Array, indices: Array, source: Array, entries: Array
+    ) -> None:
         first, length = int(indptr[node]), int(indptr[node + 1] - indptr[node])
+        origin, column = np.int64(block), indices[block]
+        if transposed:
+            origin = position_in(indices, indptr[column], indptr[column + 1], node)
         for r in range(components):
             target = (first * components + r * length + block - first) * components
             for c in range(components):
-                entries[target + c] = read(source, node, block, r, c, components)
+                i, j = (c, r) if transposed else (r, c)
+                entries[target + c] = read(source, origin, i, j, components)
 
     return spread_block
