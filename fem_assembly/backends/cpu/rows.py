@@ -128,13 +128,13 @@ def star_kernel(program: Program) -> Callable[..., None]:
                     vector_at(spokes, 3 * r),
                 )
                 facing_p, facing_q, facing_r = cross(v, w), cross(w, u), cross(u, v)
-                normals = plus(plus(facing_p, facing_q), facing_r)
+                normals = plus(plus(facing_p, facing_q), facing_r)  # all four add up to zero
                 centre = scaled(-prepared.records[element * stride], normals)
                 add_to(sums, p, add_edge(zeros, prepared, element, centre, facing_p))
                 add_to(sums, q, add_edge(zeros, prepared, element, centre, facing_q))
                 add_to(sums, r, add_edge(zeros, prepared, element, centre, facing_r))
 
-            balance, fits = zeros, True
+            balance, fits = zeros, True  # the diagonal's sums
             for slot in range(length):
                 own = sums[np.uint64(slot * n_sums) :]
                 balance = subtract(balance, own)

@@ -49,7 +49,7 @@ def staged_kernel(source: BlockSource, n_nodes: int) -> Callable[..., None]:
     n_places, threads, width = places_for(n_nodes), threads_for(source, n_nodes), panel_width(size)
     n_staged, n_starts = n_places * width, n_places + 1
     starts_per_thread = -(-n_places // threads)
-    # Few threads sum a column each, so that they have as many reads in flight as many would.
+    # A wide span leaves few threads. Each then sums a column, to keep enough reads in flight.
     lanes, per_lane, terms_at_once = (3, 3, 2) if width == 9 and span > 3 else (width, 1, 4)
 
     @portable
@@ -102,7 +102,7 @@ def staged_kernel(source: BlockSource, n_nodes: int) -> Callable[..., None]:
     def write_sums(
         thread: int, staged: Array, starts: Array, now: Round, target: Target, adding: bool
     ) -> None:
-        """`lanes` threads sum each block's terms: one for a column of a 3x3, else for an entry."""
+        """`lanes` threads sum each block's terms, `per_lane` entries each."""
         k, lane, finite = u32(thread // lanes), u32(thread % lanes), True
         totals = cuda.local.array(per_lane, np.float64)
         while thread < threads // lanes * lanes and k < now.n_blocks:
