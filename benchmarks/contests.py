@@ -22,6 +22,7 @@ from . import workloads
 from .measure import Row, copy_speed, milliseconds, wait_for_gpu
 from .peers import NU, frobenius
 from .peers.scipy_coo import element_matrices
+from .ranks import mpiexec
 
 MODULES = {
     "NumPy and SciPy COO": "scipy_coo",
@@ -118,8 +119,7 @@ def _time_dolfinx(inputs: Any, expected: dict[str, float]) -> tuple[float, float
     with TemporaryDirectory() as folder:
         path, script = Path(folder, "mesh.npz"), Path(__file__).parent / "peers/dolfinx_peer.py"
         np.savez(path, **dict(zip(("points", "cells", "E"), inputs, strict=True)))
-        launcher = [Path(sys.executable).with_name("mpiexec"), "-n", str(thread_count())]
-        result = json.loads(subprocess.check_output([*launcher, sys.executable, script, path]))
+        result = json.loads(subprocess.check_output(mpiexec(thread_count(), script, path)))
     _check("DOLFINx", {"frobenius": result["frobenius"]}, expected)
     return 1e3 * result["first"], 1e3 * result["again"]
 

@@ -4,10 +4,12 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .errors import InputError
 
 Array = Any  # a NumPy or a CuPy array, as the back end has it
+Floats = NDArray[np.float64]  # on the host
 
 _DLPACK_CUDA = 2
 

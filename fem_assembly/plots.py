@@ -9,17 +9,14 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
-from numpy.typing import NDArray
 from scipy.spatial import Delaunay
 
-from .arrays import on_host
+from .arrays import Floats, on_host
 from .elements.surfaces import SURFACES
 from .files import replacing
 from .matrix import BlockMatrix
 from .mesh import Mesh
 from .mesh.selection import selected_faces
-
-Floats = NDArray[np.float64]
 
 _FACETS = 120_000  # enough for the colours to look continuous
 _VISIBLE_MOTION = 0.06  # of the part's size

@@ -8,9 +8,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .arrays import index_type, real_array
+from .arrays import Floats, index_type, real_array
 from .backends import select_backend
 from .elements import ELEMENTS, Element
 from .forms import AnisotropicElasticity, Diffusion, Elasticity, Form, Mass, NeoHookean, Nodal
@@ -21,8 +20,6 @@ from .forms.tracing import trace
 from .integration.given import arrays_by_type
 from .mesh import Mesh
 from .regions import RegionExpander
-
-Floats = NDArray[np.float64]
 
 _CHUNK = 2048  # elements at a time, so that the temporaries stay in cache
 _STRAINS = [(0, 0), (1, 1), (2, 2), (1, 2), (0, 2), (0, 1)]

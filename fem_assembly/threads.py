@@ -52,6 +52,16 @@ def in_parallel(task: Callable[[int, int], Any], count: int, grain: int) -> None
     on_threads(work, threads)
 
 
+def in_runs(task: Callable[[slice], Any], count: int, length: int, grain: int) -> None:
+    """`in_parallel`, on runs of at most `length`, which keeps temporaries in the cache."""
+
+    def by_runs(start: int, stop: int) -> None:
+        for first in range(start, stop, length):
+            task(slice(first, min(first + length, stop)))
+
+    in_parallel(by_runs, count, grain)
+
+
 def copy_in_parallel(source: NDArray[Any], destination: NDArray[Any]) -> None:
     """`destination[...] = source`. Much of its cost is page faults, which threads take at once."""
     source, destination = np.atleast_1d(source, destination)

@@ -31,12 +31,9 @@ class CellBlock:
 
     def table(self, build: Callable[..., Table], *arguments: Hashable) -> Table:
         """`build(self, *arguments)`, computed when it is first needed."""
-        try:
-            return cast(Table, self._tables[build, arguments])
-        except KeyError:
-            pass
-        table = self._tables[build, arguments] = build(self, *arguments)
-        return table
+        if (key := (build, arguments)) not in self._tables:
+            self._tables[key] = build(self, *arguments)
+        return cast(Table, self._tables[key])
 
     @property
     def backend(self) -> Backend:

@@ -10,18 +10,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Array, on_host
-
-Floats = NDArray[np.float64]
-OnRows = Callable[[Array], Array]
+from ..arrays import Array, Floats, on_host
+from .preconditioners import Apply
 
 _DEPENDENT = 1e-10  # of the Gram matrix's largest eigenvalue: directions below it are rounding
 
 
 class Problem(NamedTuple):
-    K: OnRows
-    M: OnRows
-    precondition: OnRows
+    """Each operator acts on every row of an array."""
+
+    K: Apply
+    M: Apply
+    precondition: Apply
     # Given the values and their residuals, the pairs to go on with. None of them means stop.
     unsettled: Callable[[Floats, Array], NDArray[np.intp]]
 

@@ -5,11 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..arrays import Floats
 from ..matrix import BlockMatrix
 from ..mesh import Mesh
 from ..mesh.pieces import node_pieces
-
-Floats = NDArray[np.float64]
 
 
 def rigid_body_modes(mesh: Mesh) -> Floats:

@@ -5,11 +5,11 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Array, on_host
+from ..arrays import Array, Floats, on_host
 from ..constraints import Constraints, fixes_in
 from ..errors import InputError, SolveError
 from ..matrix import BlockMatrix
-from .eigenpairs import Floats, Problem, improved
+from .eigenpairs import Problem, improved
 from .operators import Operator
 from .preconditioners import Apply, multigrid
 from .system import SINGULAR, System, factorised

@@ -25,6 +25,7 @@ class Integral:
         self._topology, self._backend, self._points = topology, topology.pattern.backend, points
         self._binding = bind(form, method, topology, regions)
         self._lumped = isinstance(form, Mass) and form.lumped
+        self._varying = self._binding.varying
         self._faults: list[Array] = []
         self.components = self._binding.programs[Level.ELEMENT].components
         self.inputs = [getattr(form, name) for name in form.shapes]
@@ -72,11 +73,11 @@ class Integral:
         program = self._binding.programs[Level.UNIFORM if cells.element is TETRA else Level.ELEMENT]
         plan = cells.table(plan_for, program, self._lumped, plainly)
         backend, count, arrays = self._backend, len(cells.cells), [self._points]
-        # The host stages coefficients only now, while the GPU builds the plan's tables.
-        for layout, array in self._binding.varying:
-            if layout.varies_by == "element" and len(array) > count:
-                array = array[cells.first : cells.first + count]
-            arrays.append(backend.asarray(array, np.float64))
+        if not cells.first:  # sent only now, while the GPU builds the plan's tables
+            self._varying = [(how, backend.asarray(a, np.float64)) for how, a in self._varying]
+        for layout, array in self._varying:
+            is_cut = cells.first and layout.varies_by == "element"
+            arrays.append(array[cells.first :] if is_cut else array)
         records = backend.xp.empty(count * plan.stride)
         prepared = Prepared(self._binding.uniform_values(program), records, plan.shape_table)
         geometry = (

@@ -8,15 +8,13 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ..arrays import Floats
 from ..elements.surfaces import SURFACES
 from ..errors import InputError, numbered
 from ..mesh import Mesh
 from ..mesh.fields import values_at
 from ..mesh.selection import Faces, Where, describe, selected_faces, selected_nodes
-
-Floats = NDArray[np.float64]
 
 
 @dataclass(eq=False)

@@ -6,11 +6,10 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from ..arrays import Floats
 from ..elements import ELEMENTS
 from .checks import Indices
 from .mesh import Mesh
-
-Reals = NDArray[np.float64]
 
 _NODES_AT_ONCE = 1 << 16  # few enough for the temporaries to stay in the cache
 
@@ -23,7 +22,7 @@ _REGULAR_AXES = {
 }
 
 
-def volumes(mesh: Mesh) -> Reals:
+def volumes(mesh: Mesh) -> Floats:
     """The volume of each element."""
     parts = []
     for name, cells in mesh.cells.items():
@@ -33,13 +32,13 @@ def volumes(mesh: Mesh) -> Reals:
     return np.concatenate(parts)
 
 
-def handedness(points: Reals, cells: Indices, name: str) -> NDArray[np.int8]:
+def handedness(points: Floats, cells: Indices, name: str) -> NDArray[np.int8]:
     """1 for each right-handed element, -1 for each left-handed one and 0 for each flat one."""
     runs = _jacobians(points, cells, _central_gradients(name))
     return np.concatenate([np.sign(_determinants(run)[:, 0]).astype(np.int8) for run in runs])
 
 
-def qualities(mesh: Mesh) -> Reals:
+def qualities(mesh: Mesh) -> Floats:
     """Each element's mean ratio at its worst quadrature point: 1 if regular, 0 if flat or tangled.
 
     The mean ratio is `3 |det A|^(2/3) / |A|^2`, where `A` maps the regular element to this one.
@@ -61,11 +60,11 @@ def qualities(mesh: Mesh) -> Reals:
 
 
 @cache
-def _central_gradients(name: str) -> Reals:
+def _central_gradients(name: str) -> Floats:
     return ELEMENTS[name].gradients(ELEMENTS[name].nodes.mean(axis=0, keepdims=True))
 
 
-def _jacobians(points: Reals, cells: Indices, gradients: Reals) -> Iterator[Reals]:
+def _jacobians(points: Floats, cells: Indices, gradients: Floats) -> Iterator[Floats]:
     """The Jacobians of one run of elements after another, shaped (3, 3, elements, places)."""
     n_places, n_nodes, _ = gradients.shape
     slopes = gradients[:, 1:].transpose(2, 0, 1).reshape(3 * n_places, -1)
@@ -77,6 +76,6 @@ def _jacobians(points: Reals, cells: Indices, gradients: Reals) -> Iterator[Real
         yield (slopes @ offsets).reshape(3, 3, n_places, -1).swapaxes(2, 3)
 
 
-def _determinants(matrices: Reals) -> Reals:
+def _determinants(matrices: Floats) -> Floats:
     (a, b, c), (d, e, f), (g, h, i) = matrices
     return a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g)

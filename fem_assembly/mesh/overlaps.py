@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..elements import ELEMENTS
-from ..threads import in_parallel
+from ..threads import in_parallel, in_runs
 from .geometry import handedness
 from .mesh import Mesh
 
@@ -70,24 +70,23 @@ def _face_areas(mesh: Mesh) -> NDArray[np.int64]:
     points = np.asfortranarray(mesh.points)  # as `handedness` wants them, once for all runs
     marks = _scrambled(np.arange(2 * mesh.n_nodes)).reshape(-1, 2)
 
-    def add_areas(name: str, totals: Integers, start: int, stop: int) -> None:
-        for first in range(start, stop, _CELLS_AT_ONCE):
-            run = slice(first, min(first + _CELLS_AT_ONCE, stop))
-            cells = mesh.cells[name][run]
-            corners = marks.take(cells[:, : len(ELEMENTS[name].corners)].T, axis=0)
-            x, y = (corners[1:] - corners[0]).transpose(2, 0, 1)
-            x = x * handedness(points, cells, name)
-            # Each edge spans a triangle with corner 0, which adds to the face on its left.
-            for (a, b), (left, right) in _faces_beside_edges(name).items():
-                area = x[a - 1] * y[b - 1] - x[b - 1] * y[a - 1]
-                totals[left, run] += area
-                totals[right, run] -= area
+    def add_areas(name: str, totals: Integers, run: slice) -> None:
+        cells = mesh.cells[name][run]
+        corners = marks.take(cells[:, : len(ELEMENTS[name].corners)].T, axis=0)
+        x, y = (corners[1:] - corners[0]).transpose(2, 0, 1)
+        x = x * handedness(points, cells, name)
+        # Each edge spans a triangle with corner 0, which adds to the face on its left.
+        for (a, b), (left, right) in _faces_beside_edges(name).items():
+            area = x[a - 1] * y[b - 1] - x[b - 1] * y[a - 1]
+            totals[left, run] += area
+            totals[right, run] -= area
 
     most_faces = max(len(ELEMENTS[name].face_corners) for name in mesh.cells)
     areas = np.zeros((most_faces, mesh.n_elements), np.int64)
     done = 0
     for name, cells in mesh.cells.items():
-        in_parallel(partial(add_areas, name, areas[:, done:]), len(cells), 2 * _CELLS_AT_ONCE)
+        add = partial(add_areas, name, areas[:, done:])
+        in_runs(add, len(cells), _CELLS_AT_ONCE, grain=2 * _CELLS_AT_ONCE)
         done += len(cells)
     return areas.ravel()
 

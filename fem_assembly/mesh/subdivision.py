@@ -3,15 +3,15 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from ..elements.surfaces import SURFACES
 from ..elements.tetra import TETRA10
 from ..errors import MeshError
-from ..threads import in_parallel
+from ..threads import in_runs
 from .checks import Indices
 from .edges import edge_keys
 from .mesh import Mesh
 
-_CELLS_AT_ONCE = 1 << 12  # few enough for the temporaries to stay in the cache
-_TRIANGLE_EDGES = [(0, 1), (1, 2), (2, 0)]
+_CELLS_AT_ONCE = 1 << 12
 _TRIANGLE_CHILDREN = [(0, 3, 5), (3, 1, 4), (5, 4, 2), (3, 4, 5)]
 
 # In the nodes of the 10-node tetrahedron: four children at the corners, and an octahedron that is
@@ -36,7 +36,7 @@ def quadratic(mesh: Mesh) -> Mesh:
     low, high = edges >> 32, edges & 0xFFFFFFFF
 
     def with_face_middles(key: str | int, faces: Indices) -> NDArray[np.int64]:
-        keys = edge_keys(faces, _TRIANGLE_EDGES)
+        keys = edge_keys(faces, SURFACES[6].split_edges)
         found = np.searchsorted(edges, keys).clip(max=len(edges) - 1)
         if faces.shape[1] != 3 or (edges[found] != keys).any():
             raise MeshError(f"boundary {key!r} has faces that belong to no tetrahedron")
@@ -62,12 +62,10 @@ def refined(mesh: Mesh) -> Mesh:
     nodes = fine.cells["tetra10"]
     children = np.empty((len(nodes), 8, 4), np.int32)
 
-    def split(start: int, stop: int) -> None:
-        for first in range(start, stop, _CELLS_AT_ONCE):
-            run = slice(first, min(first + _CELLS_AT_ONCE, stop))
-            children[run] = _children(fine.points, nodes[run])
+    def split(run: slice) -> None:
+        children[run] = _children(fine.points, nodes[run])
 
-    in_parallel(split, len(nodes), _CELLS_AT_ONCE)
+    in_runs(split, len(nodes), _CELLS_AT_ONCE, grain=_CELLS_AT_ONCE)
     return Mesh(
         fine.points,
         children.reshape(-1, 4),

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
+from ...arrays import Floats
 from ...errors import MeshError
-from ..geometry import Reals
 from ..overlaps import Integers, fingerprints
 from .abaqus_cards import (
     Card,
@@ -48,10 +48,10 @@ class _Scope:
         self.sets: dict[tuple[str, str], list[Integers]] = defaultdict(list)
         self.spellings: dict[tuple[str, str], str] = {}
 
-    def read_nodes(self, first: int) -> tuple[Integers, Reals]:
+    def read_nodes(self, first: int) -> tuple[Integers, Floats]:
         self.first["NSET"] = first
         frame = Frame()
-        blocks: list[tuple[Integers, Reals]] = [(_NONE, np.empty((0, 3)))]
+        blocks: list[tuple[Integers, Floats]] = [(_NONE, np.empty((0, 3)))]
         listed = []
         for card in self.cards:
             if card.keyword == "SYSTEM":

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...arrays import Floats
 from ...errors import MeshError
-from ..geometry import Reals
 from ..overlaps import Integers
 from .frames import Frame, from_cylindrical, right_handed_axes, unit
 from .shapes import SOLID_WITH
@@ -77,7 +77,7 @@ def _squeezed(name: str) -> str:
     return "".join(name.split()).upper()
 
 
-def parse_nodes(card: Card) -> tuple[Integers, Reals]:
+def parse_nodes(card: Card) -> tuple[Integers, Floats]:
     """The ids and Cartesian coordinates on a *NODE card."""
     lines = card.lines()
     if any(len(fields[0].split()) != 1 for fields in lines):

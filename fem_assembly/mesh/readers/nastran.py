@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
+from ...arrays import Floats
 from ...errors import MeshError
-from ..geometry import Reals
 from ..overlaps import Integers
 from .frames import Frame, from_cylindrical, from_spherical, right_handed_axes
 from .listing import Listing, split_by
@@ -125,7 +125,7 @@ def _element_tables(name: str, rows: list[list[str]], most: int) -> Iterator[Int
         yield table[quadratic]
 
 
-def _grids(cards: Cards) -> tuple[Integers, Reals]:
+def _grids(cards: Cards) -> tuple[Integers, Floats]:
     """The ids of the nodes, and their coordinates in the basic system."""
     grids = cards["GRID"]
     if not grids:
@@ -135,7 +135,7 @@ def _grids(cards: Cards) -> tuple[Integers, Reals]:
     points = _numbers([row[2:5] for row in grids], 3, float, "GRID")
     definitions = {int(row[0]): (kind, row) for kind in "RCS" for row in cards[f"CORD2{kind}"]}
 
-    def to_basic(points: Reals, system: int, visited: tuple[int, ...] = ()) -> Reals:
+    def to_basic(points: Floats, system: int, visited: tuple[int, ...] = ()) -> Floats:
         if system == 0:
             return points
         if system not in definitions or system in visited:

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...arrays import Floats
 from ...errors import MeshError, numbered
-from ..geometry import Reals
 from ..overlaps import Integers
 
 _LARGEST_ID = np.iinfo(np.int64).max - 1  # NumPy parses any larger text as the next one
@@ -53,7 +53,7 @@ class Numbering:
         return self._rows[span][(self._ids[span] - first) % step == 0]
 
 
-def distinct_nodes(ids: Integers, points: Reals) -> tuple[Integers, Reals, Numbering]:
+def distinct_nodes(ids: Integers, points: Floats) -> tuple[Integers, Floats, Numbering]:
     """The nodes, less those that are listed again, and their numbering."""
     numbering = Numbering("node", ids, points)
     is_first = numbering.rows(ids) == np.arange(len(ids))

@@ -12,11 +12,6 @@ SOLID_WITH = {
     **{6: "wedge", 12: "wedge", 15: "wedge", 5: "pyramid", 13: "pyramid"},
 }
 
-_SPLIT_EDGES = {name: element.split_edges for name, element in ELEMENTS.items()} | {
-    "triangle6": [(0, 1), (1, 2), (2, 0)],
-    "quad8": [(0, 1), (1, 2), (2, 3), (3, 0)],
-}
-
 # Nastran and Exodus go round the bottom, then up the sides, then round the top.
 BOTTOM_SIDES_TOP = {
     "hexahedron20": "01 12 23 30 04 15 26 37 45 56 67 74",
@@ -39,5 +34,5 @@ def in_our_order(shape: str, nodes: Integers, edge_orders: Mapping[str, str]) ->
     if name not in edge_orders:
         return nodes
     theirs = [set(map(int, edge)) for edge in edge_orders[name].split()]
-    middles = [CORNERS[shape] + theirs.index(set(edge)) for edge in _SPLIT_EDGES[name]]
+    middles = [CORNERS[shape] + theirs.index(set(edge)) for edge in ELEMENTS[name].split_edges]
     return nodes[:, [*range(CORNERS[shape]), *middles]]
